@@ -1,0 +1,336 @@
+/* SPDX-License-Identifier: GPL-2.0-only WITH Linux-syscall-note */
+/*
+ * The ABI of /dev/ustack: ioctls, the ring and its records.
+ *
+ * Everything is in the machine's byte order and free of implicit padding.
+ * Structures only grow at their end. An ioctl takes its argument's size from
+ * the request number: missing input is zero, unknown non-zero input is E2BIG,
+ * and output is cut or zero-filled to fit. Unknown flags are EINVAL.
+ * Times are CLOCK_MONOTONIC nanoseconds. Process and thread ids are those of
+ * the PID namespace that set the session up.
+ */
+#ifndef _UAPI_USTACK_H
+#define _UAPI_USTACK_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define USTACK_DEVICE		"/dev/ustack"
+/* Rises when something is added. Nothing is ever taken away. */
+#define USTACK_ABI_VERSION	1
+
+/* Why a stack ends: ustack_stack_record.end. */
+#define USTACK_END_COMPLETE		0
+#define USTACK_END_DEPTH_LIMIT		1
+#define USTACK_END_NO_RULE		2
+#define USTACK_END_UNSUPPORTED_RULE	3
+#define USTACK_END_BAD_TABLE		4
+#define USTACK_END_TABLE_UNAVAILABLE	5
+#define USTACK_END_UNREADABLE_STACK	6
+#define USTACK_END_NO_PROGRESS		7
+#define USTACK_END_UNMAPPED		8
+#define USTACK_END_TASK_GONE		9
+#define USTACK_END_UNSUPPORTED_TASK	10
+
+/* What found a frame's caller: ustack_frame.rule_source. */
+#define USTACK_RULE_NONE	0
+#define USTACK_RULE_SFRAME	1
+#define USTACK_RULE_EH_FRAME	2
+#define USTACK_RULE_SIGNAL	3
+#define USTACK_RULE_ENTRY	4
+#define USTACK_RULE_FP		5
+
+/* What a walk may use: ustack_setup.sources. */
+#define USTACK_SOURCE_SFRAME	(1U << 0)
+#define USTACK_SOURCE_EH_FRAME	(1U << 1)
+#define USTACK_SOURCE_FP	(1U << 2)
+#define USTACK_SOURCE_ALL	7U
+
+#define USTACK_DEFAULT_DEPTH	1024
+#define USTACK_MAX_DEPTH	8192
+#define USTACK_MAX_KERNEL_DEPTH	64
+#define USTACK_MIN_RING_SIZE	(1U << 16)
+#define USTACK_MAX_RING_SIZE	(1U << 28)
+#define USTACK_MAX_HOLD_MS	60000
+#define USTACK_MAX_FREQUENCY	100000
+#define USTACK_MAX_TRIGGERS	65536
+#define USTACK_BUILD_ID_SIZE	32
+#define USTACK_COMM_SIZE	16
+
+/*
+ * The ring
+ *
+ * After USTACK_IOC_SETUP, map map_size bytes at offset 0, shared and writable.
+ * The control block comes first. The data follows at data_offset, twice in a
+ * row, so that a record is contiguous even where it wraps.
+ *
+ * The next record lies at tail % ring_size, and is there once its size, loaded
+ * with acquire order, is not zero. To consume it, zero all its bytes and then
+ * store the new tail with release order. poll() reports POLLIN when
+ * wakeup_bytes are waiting or a task is held.
+ */
+struct ustack_ring_control {
+	__u64 tail;
+};
+
+/*
+ * Every record starts with this. Skip types that you do not know, and fields
+ * between those that you know and fixed_size.
+ */
+struct ustack_record {
+	__u32 size;		/* of the whole record; a multiple of 8 */
+	__u16 type;
+	__u16 fixed_size;	/* where the variable part starts */
+};
+
+#define USTACK_RECORD_EVENT	1
+#define USTACK_RECORD_STACK	2
+#define USTACK_RECORD_OBJECT	3
+#define USTACK_RECORD_LOST	4
+#define USTACK_RECORD_STATE	5
+#define USTACK_RECORD_MAPPING	6
+
+#define USTACK_EVENT_USER_MODE	(1U << 0)	/* it interrupted user code */
+#define USTACK_EVENT_BLOCKED	(1U << 1)	/* the task was going to sleep */
+#define USTACK_EVENT_REFUSED	(1U << 2)	/* a limit denied it a stack */
+
+/*
+ * A trigger fired. Then: nr_kernel_frames __u64 addresses, innermost first.
+ *
+ * The stack record with the same cookie usually follows. An event that fires
+ * while that stack is being delivered comes after it, but always before the
+ * thread's next stack. Cookie 0 means that no stack will come: the task is a
+ * kernel thread or has left its address space, or the request was refused.
+ */
+struct ustack_event_record {
+	struct ustack_record header;
+	__u64 time;
+	__u64 cookie;
+	__u64 period;
+	__u64 cpu_time;		/* the thread's so far, as of its last switch or tick */
+	__u32 pid;
+	__u32 tid;
+	__u32 cpu;
+	__u32 tag;		/* from ustack_trigger */
+	__u32 flags;
+	__u32 nr_kernel_frames;
+	char comm[USTACK_COMM_SIZE];
+};
+
+#define USTACK_FRAME_EXACT	(1U << 0)	/* a PC, not a return address */
+
+struct ustack_frame {
+	__u64 address;
+	__u64 offset;		/* of address in the object's file */
+	__u32 object;		/* 0: anonymous or unmapped memory */
+	__u8 rule_source;
+	__u8 flags;
+	__u16 reserved;
+};
+
+/*
+ * The answer to a cookie. Then: nr_frames frames of frame_size bytes each,
+ * innermost first. Each object that they name has been announced before.
+ */
+struct ustack_stack_record {
+	struct ustack_record header;
+	__u64 time;		/* when the walk began */
+	__u64 cookie;
+	__u64 cpu_time;		/* as in the event record */
+	__u32 pid;
+	__u32 tid;
+	__u32 cpu;
+	__u32 nr_frames;
+	__u16 frame_size;
+	__u16 end;
+	__u32 reserved;
+	char comm[USTACK_COMM_SIZE];
+};
+
+#define USTACK_OBJECT_FILE	1
+#define USTACK_OBJECT_VDSO	2
+#define USTACK_OBJECT_SPECIAL	3	/* another kernel-made mapping, as [uprobes] */
+
+/* A PT_LOAD that holds code: it turns file offsets into ELF addresses. */
+struct ustack_segment {
+	__u64 offset;
+	__u64 address;
+	__u64 size;
+};
+
+/*
+ * Gives an id to one version of a file under one path. Then: nr_segments
+ * segments, and path_size bytes of path, without a terminator. The path is the
+ * one that the process would see in its own /proc/self/maps, unescaped.
+ * An id never changes its meaning, though it may be announced again, and one
+ * file may get several ids over time.
+ */
+struct ustack_object_record {
+	struct ustack_record header;
+	__u32 id;
+	__u16 kind;
+	__u16 nr_segments;
+	__u32 path_size;
+	__u32 build_id_size;	/* 0 if the file has none */
+	__u8 build_id[USTACK_BUILD_ID_SIZE];
+};
+
+/* The ring was full: this many records are missing at this point. */
+struct ustack_lost_record {
+	struct ustack_record header;
+	__u64 time;
+	__u64 events;
+	__u64 stacks;
+};
+
+/* The task waits until USTACK_IOC_RELEASE, a fatal signal or the deadline. */
+#define USTACK_STATE_HELD	(1U << 0)
+/*
+ * The request was made in execve or exit, and /proc no longer shows its address
+ * space. Mapping records with this cookie came before; read its memory with
+ * USTACK_IOC_READ_HELD.
+ */
+#define USTACK_STATE_DETACHED	(1U << 1)
+
+/*
+ * In a verify session, follows each stack record that has frames, with the
+ * registers that the walk began from. Then: nr_returns __u64 return addresses,
+ * innermost first, that uretprobes replaced with return_trampoline.
+ */
+struct ustack_state_record {
+	struct ustack_record header;
+	__u64 cookie;
+	__u32 pid;
+	__u32 tid;
+	__u32 flags;
+	__u32 nr_returns;
+	__u64 pc;
+	__u64 registers[32];	/* by DWARF number; on s390x 16 to 31 are the FPRs */
+	__u64 start_stack;	/* the stack pointer at the process's first instruction */
+	__u64 signature_mask;	/* arm64: the bits of a code pointer that sign it */
+	__u64 return_trampoline;
+};
+
+/* An executable mapping of a detached address space. Then: the path, if any. */
+struct ustack_mapping_record {
+	struct ustack_record header;
+	__u64 cookie;
+	__u64 start;
+	__u64 end;
+	__u64 offset;
+	__u32 path_size;
+	__u32 reserved;
+};
+
+/* Event records carry kernel frames. */
+#define USTACK_SETUP_KERNEL_FRAMES	(1U << 0)
+/* Emit state records and hold each sampled task. Needs CAP_SYS_PTRACE. */
+#define USTACK_SETUP_VERIFY		(1U << 1)
+
+/* Makes the open file a session, once. It starts enabled. Zero picks a default. */
+struct ustack_setup {
+	__u32 flags;
+	__u32 sources;		/* all */
+	__u32 max_depth;	/* USTACK_DEFAULT_DEPTH */
+	__u32 ring_size;	/* a power of two; 4 MiB; out: the size in force */
+	__u32 wakeup_bytes;	/* a quarter of the ring */
+	__u32 hold_ms;		/* 10 s */
+	__u64 data_offset;	/* out */
+	__u64 map_size;		/* out */
+};
+
+#define USTACK_TRIGGER_FREQUENCY	(1U << 0)	/* period is a rate in Hz */
+#define USTACK_TRIGGER_INHERIT		(1U << 1)	/* new threads and children too */
+#define USTACK_TRIGGER_ON_EXEC		(1U << 2)	/* starts at the task's next execve */
+#define USTACK_TRIGGER_EXCLUDE_USER	(1U << 3)
+#define USTACK_TRIGGER_EXCLUDE_KERNEL	(1U << 4)
+#define USTACK_TRIGGER_CGROUP		(1U << 5)	/* only tasks below cgroup_fd */
+#define USTACK_TRIGGER_ONLY_BLOCKED	(1U << 6)	/* only with USTACK_EVENT_BLOCKED */
+
+/* A perf event whose overflows request stacks. It lasts as long as the session. */
+struct ustack_trigger {
+	__u32 type;		/* PERF_TYPE_: HARDWARE, SOFTWARE, TRACEPOINT, HW_CACHE, RAW */
+	__u32 flags;
+	__u64 config;		/* as in perf_event_attr */
+	__u64 period;
+	__s32 tid;		/* one thread; 0 is the caller; -1 is every task on cpu */
+	__s32 cpu;		/* -1 is any */
+	__s32 cgroup_fd;
+	__u32 tag;		/* the caller's own; event records repeat it */
+};
+
+/*
+ * Takes one thread's stack now, blocked, stopped or running, without waking it.
+ * On success its stack record is in the ring; there is no event record, and the
+ * thread is not held. ESRCH: no such thread. EINVAL: a kernel thread.
+ * ETIMEDOUT: it neither slept nor left the kernel. ENOSPC: the ring is full.
+ */
+struct ustack_snapshot {
+	__s32 tid;
+	__u32 timeout_ms;	/* 0 is 1 s; at most USTACK_MAX_HOLD_MS */
+	__u64 cookie;		/* out */
+};
+
+/* ENOENT: that task is no longer held, so its memory may have moved on. */
+struct ustack_release {
+	__u64 cookie;
+};
+
+/* Reads a held task's memory. Returns how many bytes could be read. */
+struct ustack_read_held {
+	__u64 cookie;
+	__u64 address;
+	__u64 buffer;
+	__u64 size;
+};
+
+/* Once the session is disabled, owed = stacks + lost_stacks + pending. */
+struct ustack_session_status {
+	__u64 events;		/* event records written */
+	__u64 lost_events;	/* the ring was full */
+	__u64 refused;		/* events with USTACK_EVENT_REFUSED */
+	__u64 owed;		/* distinct cookies handed to this session */
+	__u64 stacks;		/* stack records written */
+	__u64 lost_stacks;	/* the ring was full */
+	__u64 pending;		/* cookies whose task has not left the kernel yet */
+	__u64 expired_holds;	/* holds that the deadline ended */
+	__u64 throttled;	/* times that perf throttled a trigger */
+};
+
+/* The module's counters since it was loaded. Needs no session. */
+struct ustack_status {
+	__u32 abi_version;
+	__u32 consumers;	/* sessions and in-kernel users, now */
+	__u64 requests;		/* that got a cookie */
+	__u64 cookies;
+	__u64 walks;
+	__u64 frames;
+	__u64 owed;		/* one for each consumer of each cookie */
+	__u64 delivered;
+	__u64 cancelled;	/* owed to a consumer that left first */
+	__u64 refused_busy;	/* too many tasks had requests pending */
+	__u64 refused_loop;	/* requests kept a task from returning to user space */
+	__u64 flat_lookups;	/* behind the cache of recent rules */
+	__u64 direct_lookups;
+	__u64 chunks_built;
+	__u64 chunks_evicted;
+	__u64 cold_reads;
+	__u64 cold_timeouts;
+	__u64 objects;		/* cached now */
+	__u64 table_bytes;	/* in use now */
+	__u64 table_budget;
+};
+
+#define USTACK_IOC_MAGIC		0xe7
+#define USTACK_IOC_STATUS		_IOR(USTACK_IOC_MAGIC, 0, struct ustack_status)
+#define USTACK_IOC_SETUP		_IOWR(USTACK_IOC_MAGIC, 1, struct ustack_setup)
+#define USTACK_IOC_ADD_TRIGGER		_IOW(USTACK_IOC_MAGIC, 2, struct ustack_trigger)
+/* While disabled, triggers do nothing; cookies already handed out are answered. */
+#define USTACK_IOC_ENABLE		_IO(USTACK_IOC_MAGIC, 3)
+#define USTACK_IOC_DISABLE		_IO(USTACK_IOC_MAGIC, 4)
+#define USTACK_IOC_SESSION_STATUS	_IOR(USTACK_IOC_MAGIC, 5, struct ustack_session_status)
+#define USTACK_IOC_SNAPSHOT		_IOWR(USTACK_IOC_MAGIC, 6, struct ustack_snapshot)
+#define USTACK_IOC_RELEASE		_IOW(USTACK_IOC_MAGIC, 7, struct ustack_release)
+#define USTACK_IOC_READ_HELD		_IOW(USTACK_IOC_MAGIC, 8, struct ustack_read_held)
+
+#endif /* _UAPI_USTACK_H */
