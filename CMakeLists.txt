@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Everything but the module, for one architecture. The Makefile drives this.
+cmake_minimum_required(VERSION 3.28)
+project(ustack VERSION 1.0.0 LANGUAGES C CXX ASM)
+
+option(USTACK_TESTS "Build the tests and their programs" ON)
+option(USTACK_WERROR "Treat warnings as errors" ON)
+set(USTACK_ARCH "${CMAKE_SYSTEM_PROCESSOR}" CACHE STRING "x86_64, s390x or aarch64")
+set(USTACK_BINUTILS "" CACHE PATH "A binutils prefix for the test programs")
+
+find_package(PkgConfig REQUIRED)
+include(cmake/targets.cmake)
+
+ustack_add_subdirectories(kmod)
+ustack_add_subdirectories(userspace)
+if(USTACK_TESTS)
+    ustack_add_subdirectories(examples)
+    ustack_add_subdirectories(tests)
+    ustack_add_subdirectories(tests/guest)
+    if(NOT CMAKE_CROSSCOMPILING)
+        ustack_add_subdirectories(tests/host)
+    endif()
+endif()

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// How users spell the ABI's small enumerations.
+#include "base/names.hpp"
+
+#include <ranges>
+
+namespace ustack {
+
+std::string_view name(End end) {
+    switch (end) {
+    case End::complete:
+        return "complete";
+    case End::depth_limit:
+        return "depth-limit";
+    case End::no_rule:
+        return "no-rule";
+    case End::unsupported_rule:
+        return "unsupported-rule";
+    case End::bad_table:
+        return "bad-table";
+    case End::table_unavailable:
+        return "table-unavailable";
+    case End::unreadable_stack:
+        return "unreadable-stack";
+    case End::no_progress:
+        return "no-progress";
+    case End::unmapped:
+        return "unmapped";
+    case End::task_gone:
+        return "task-gone";
+    case End::unsupported_task:
+        return "unsupported-task";
+    }
+    return "unknown";
+}
+
+std::string_view name(RuleSource source) {
+    switch (source) {
+    case RuleSource::none:
+        return "none";
+    case RuleSource::sframe:
+        return "sframe";
+    case RuleSource::eh_frame:
+        return "eh_frame";
+    case RuleSource::signal:
+        return "signal";
+    case RuleSource::entry:
+        return "entry";
+    case RuleSource::fp:
+        return "fp";
+    }
+    return "unknown";
+}
+
+Result<std::uint32_t> parse_sources(std::string_view list) {
+    std::uint32_t sources = 0;
+    for (const auto part : std::views::split(list, ',')) {
+        const std::string_view word(part);
+        if (word == name(RuleSource::sframe))
+            sources |= USTACK_SOURCE_SFRAME;
+        else if (word == name(RuleSource::eh_frame))
+            sources |= USTACK_SOURCE_EH_FRAME;
+        else if (word == name(RuleSource::fp))
+            sources |= USTACK_SOURCE_FP;
+        else
+            return fail("unknown source '{}': choose from sframe, eh_frame and fp", word);
+    }
+    if (sources == 0)
+        return fail("no source given: choose from sframe, eh_frame and fp");
+    return sources;
+}
+
+} // namespace ustack

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The ABI's small enumerations as types, and how users spell them.
+#pragma once
+
+#include "base/error.hpp"
+#include "uapi/ustack.h"
+
+#include <cstdint>
+
+namespace ustack {
+
+enum class End : std::uint8_t {
+    complete = USTACK_END_COMPLETE,
+    depth_limit = USTACK_END_DEPTH_LIMIT,
+    no_rule = USTACK_END_NO_RULE,
+    unsupported_rule = USTACK_END_UNSUPPORTED_RULE,
+    bad_table = USTACK_END_BAD_TABLE,
+    table_unavailable = USTACK_END_TABLE_UNAVAILABLE,
+    unreadable_stack = USTACK_END_UNREADABLE_STACK,
+    no_progress = USTACK_END_NO_PROGRESS,
+    unmapped = USTACK_END_UNMAPPED,
+    task_gone = USTACK_END_TASK_GONE,
+    unsupported_task = USTACK_END_UNSUPPORTED_TASK,
+};
+
+enum class RuleSource : std::uint8_t {
+    none = USTACK_RULE_NONE,
+    sframe = USTACK_RULE_SFRAME,
+    eh_frame = USTACK_RULE_EH_FRAME,
+    signal = USTACK_RULE_SIGNAL,
+    entry = USTACK_RULE_ENTRY,
+    fp = USTACK_RULE_FP,
+};
+
+// A value from a newer module is "unknown".
+[[nodiscard]] std::string_view name(End end);
+[[nodiscard]] std::string_view name(RuleSource source);
+
+// "sframe,eh_frame,fp" to a mask of USTACK_SOURCE_ bits.
+[[nodiscard]] Result<std::uint32_t> parse_sources(std::string_view list);
+
+} // namespace ustack

@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0-only
+add_executable(ustack)
+ustack_fill_target(ustack USES
+    base
+)
+set_target_properties(ustack PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${USTACK_STAGE}/bin)
+# CLI11's bodies are compiled once, in cli11.cpp.
+target_compile_definitions(ustack PRIVATE CLI11_COMPILE)
+target_precompile_headers(ustack PRIVATE command.hpp)
+set_source_files_properties(cli11.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -O1)
+set_source_files_properties(main.cpp PROPERTIES
+    SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS USTACK_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The ustack command: picks a subcommand and turns its result into an exit status.
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+namespace ustack::cli {
+namespace {
+
+Result<int> run(int argc, char **argv) {
+    CLI::App app("Whole user-space stacks from a stock kernel, without frame pointers.", "ustack");
+    app.set_version_flag("--version", "ustack " USTACK_VERSION);
+    app.require_subcommand(0, 1);
+    app.footer("Run 'ustack COMMAND --help' for a command's options and examples.");
+
+    // Declaring options takes time, so a named command declares only its own.
+    const std::string_view wanted = argc > 1 ? argv[1] : "";
+    const bool known = std::ranges::contains(commands, wanted, &Command::name);
+    Action action;
+    for (const Command &command : commands) {
+        if (!known || wanted == command.name)
+            action = command.define(*app.add_subcommand(command.name));
+    }
+    if (!known && !wanted.empty() && !wanted.starts_with('-'))
+        return fail("unknown command '{}'; 'ustack --help' lists them", wanted);
+
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success &request) {
+        return app.exit(request);
+    } catch (const CLI::ParseError &error) {
+        return fail("{}; see 'ustack {}{}--help'", error.what(), known ? wanted : "",
+                    known ? " " : "");
+    }
+    if (!known) {
+        (void)std::fputs(app.help().c_str(), stderr);
+        return exit_unusable;
+    }
+
+    const int status = USTACK_TRY(action());
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+        return fail_errno("cannot write to standard output");
+    return status;
+}
+
+} // namespace
+} // namespace ustack::cli
+
+int main(int argc, char **argv) {
+    try {
+        const ustack::Result<int> status = ustack::cli::run(argc, argv);
+        if (status)
+            return *status;
+        ustack::complain(status.error().message);
+    } catch (const std::exception &error) {
+        ustack::complain(error.what());
+    }
+    return ustack::cli::exit_unusable;
+}
