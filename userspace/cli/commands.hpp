@@ -44,7 +44,7 @@ inline constexpr std::initializer_list<Command> commands = {
 
     // {"replay", define_replay},
 
-    // {"status", define_status},
+    {"status", define_status},
 };
 
 } // namespace ustack::cli

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Decodes records, and joins events to stacks by cookie.
+#include "client/decoder.hpp"
+
+namespace ustack::client {
+namespace {
+
+constexpr std::size_t threads_per_generation = 8192;
+
+std::string comm_of(const char (&comm)[USTACK_COMM_SIZE]) {
+    return {comm, strnlen(comm, sizeof comm)};
+}
+
+std::unexpected<Error> damaged(std::string_view what) {
+    return fail("{}: damaged record in the ring: {}", USTACK_DEVICE, what);
+}
+
+} // namespace
+
+Result<> Decoder::decode(std::string_view bytes, const Handlers& handlers) {
+    const auto header = RawRecord{.fixed = bytes}.as<ustack_record>();
+    if (header.fixed_size < sizeof header || header.fixed_size > bytes.size())
+        return damaged("its fixed part does not fit");
+
+    const RawRecord raw{header.type, bytes.substr(0, header.fixed_size),
+                        bytes.substr(header.fixed_size)};
+    switch (raw.type) {
+    case USTACK_RECORD_EVENT:
+        decode_event(raw, handlers);
+        return {};
+    case USTACK_RECORD_STACK:
+        return decode_stack(raw, handlers);
+    case USTACK_RECORD_OBJECT:
+        return decode_object(raw, handlers);
+    case USTACK_RECORD_LOST:
+        decode_lost(raw, handlers);
+        return {};
+    default:
+        if (handlers.other)
+            handlers.other(raw);
+        return {};
+    }
+}
+
+void Decoder::flush(const Handlers& handlers) {
+    while (!waiting_.empty())
+        answer(waiting_.begin()->first, nullptr, handlers);
+    perhaps_lost_.clear();
+}
+
+const Object* Decoder::object(std::uint32_t id) const {
+    const auto found = objects_.find(id);
+    return found == objects_.end() ? nullptr : &found->second;
+}
+
+void Decoder::decode_event(const RawRecord& raw, const Handlers& handlers) {
+    const auto record = raw.as<ustack_event_record>();
+    Event event{.time = record.time,
+                .cookie = record.cookie,
+                .period = record.period,
+                .cpu_time = record.cpu_time,
+                .pid = record.pid,
+                .tid = record.tid,
+                .cpu = record.cpu,
+                .tag = record.tag,
+                .flags = record.flags,
+                .comm = comm_of(record.comm),
+                .kernel_frames = raw.items<std::uint64_t>(record.nr_kernel_frames)};
+    if (handlers.event)
+        handlers.event(event);
+    if (!handlers.sample)
+        return;
+    if (event.cookie == 0) {
+        handlers.sample(event, nullptr);
+        return;
+    }
+
+    // A thread that has moved on to a new cookie will get no answer to the old one.
+    const auto old = perhaps_lost_.find(event.tid);
+    if (old != perhaps_lost_.end() && old->second != event.cookie) {
+        answer(old->second, nullptr, handlers);
+        perhaps_lost_.erase(old);
+    }
+    if (const Stack* stack = delivered(event))
+        handlers.sample(event, stack);
+    else
+        waiting_[event.cookie].push_back(std::move(event));
+}
+
+Result<> Decoder::decode_stack(const RawRecord& raw, const Handlers& handlers) {
+    const auto record = raw.as<ustack_stack_record>();
+    if (std::uint64_t{record.nr_frames} * record.frame_size > raw.variable.size() ||
+        (record.nr_frames > 0 && record.frame_size < sizeof(ustack_frame)))
+        return damaged("its frames do not fit");
+
+    Stack stack{.time = record.time,
+                .cookie = record.cookie,
+                .cpu_time = record.cpu_time,
+                .pid = record.pid,
+                .tid = record.tid,
+                .cpu = record.cpu,
+                .comm = comm_of(record.comm),
+                .end = static_cast<End>(record.end)};
+    stack.frames.reserve(record.nr_frames);
+    const Object* named = nullptr;
+    for (std::size_t i = 0; i < record.nr_frames; ++i) {
+        ustack_frame frame;
+        std::memcpy(&frame, raw.variable.data() + i * record.frame_size, sizeof frame);
+        if (!named || named->id != frame.object)
+            named = object(frame.object);
+        if (!named && frame.object != 0)
+            return damaged("a frame names an object that was never announced");
+        stack.frames.push_back({.address = RuntimeAddress{frame.address},
+                                .object = named,
+                                .offset = FileOffset{frame.offset},
+                                .rule_source = static_cast<RuleSource>(frame.rule_source),
+                                .exact = (frame.flags & USTACK_FRAME_EXACT) != 0});
+    }
+
+    if (handlers.stack)
+        handlers.stack(stack);
+    if (answer(stack.cookie, &stack, handlers))
+        remember(std::move(stack));
+    return {};
+}
+
+Result<> Decoder::decode_object(const RawRecord& raw, const Handlers& handlers) {
+    const auto record = raw.as<ustack_object_record>();
+    const std::size_t path_at = record.nr_segments * sizeof(ustack_segment);
+    if (path_at + record.path_size > raw.variable.size() ||
+        record.build_id_size > sizeof record.build_id)
+        return damaged("its path or build ID does not fit");
+
+    const auto [entry, is_new] = objects_.try_emplace(
+        record.id, Object{.id = record.id,
+                          .kind = record.kind,
+                          .path = std::string(raw.variable.substr(path_at, record.path_size)),
+                          .build_id = {record.build_id, record.build_id + record.build_id_size},
+                          .segments = raw.items<ustack_segment>(record.nr_segments)});
+    if (is_new && handlers.object)
+        handlers.object(entry->second);
+    return {};
+}
+
+void Decoder::decode_lost(const RawRecord& raw, const Handlers& handlers) {
+    const auto record = raw.as<ustack_lost_record>();
+    if (record.stacks > 0) {
+        for (const auto& [cookie, events] : waiting_)
+            perhaps_lost_[events.front().tid] = cookie;
+    }
+    if (handlers.lost)
+        handlers.lost({record.time, record.events, record.stacks});
+}
+
+// Returns whether any event was waiting for the cookie.
+bool Decoder::answer(std::uint64_t cookie, const Stack* stack, const Handlers& handlers) {
+    const auto events = waiting_.extract(cookie);
+    if (!events)
+        return false;
+    if (handlers.sample) {
+        for (const Event& event : events.mapped())
+            handlers.sample(event, stack);
+    }
+    return true;
+}
+
+void Decoder::remember(Stack stack) {
+    if (recent_.size() >= threads_per_generation)
+        older_ = std::exchange(recent_, {});
+    const std::uint32_t tid = stack.tid;
+    recent_.insert_or_assign(tid, std::move(stack));
+}
+
+const Stack* Decoder::delivered(const Event& event) const {
+    for (const auto* generation : {&recent_, &older_}) {
+        const auto found = generation->find(event.tid);
+        if (found != generation->end() && found->second.cookie == event.cookie)
+            return &found->second;
+    }
+    return nullptr;
+}
+
+} // namespace ustack::client

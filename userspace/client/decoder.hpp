@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Turns a session's records into calls of its handlers. Internal to the library.
+#pragma once
+
+#include "client/records.hpp"
+
+#include <unordered_map>
+
+namespace ustack::client {
+
+class Decoder {
+public:
+    // `bytes` is one whole record.
+    [[nodiscard]] Result<> decode(std::string_view bytes, const Handlers& handlers);
+    // Hands over, with no stack, the events that still wait for one.
+    void flush(const Handlers& handlers);
+    [[nodiscard]] const Object* object(std::uint32_t id) const;
+
+private:
+    void decode_event(const RawRecord& raw, const Handlers& handlers);
+    [[nodiscard]] Result<> decode_stack(const RawRecord& raw, const Handlers& handlers);
+    [[nodiscard]] Result<> decode_object(const RawRecord& raw, const Handlers& handlers);
+    void decode_lost(const RawRecord& raw, const Handlers& handlers);
+
+    bool answer(std::uint64_t cookie, const Stack* stack, const Handlers& handlers);
+    void remember(Stack stack);
+    [[nodiscard]] const Stack* delivered(const Event& event) const;
+
+    std::unordered_map<std::uint32_t, Object> objects_;
+    // By cookie.
+    std::unordered_map<std::uint64_t, std::vector<Event>> waiting_;
+    // By thread, the cookie that was waiting when stacks were lost.
+    std::unordered_map<std::uint32_t, std::uint64_t> perhaps_lost_;
+    // Each thread's last stack, for events that fire while it is being delivered. Nothing
+    // says when a thread ends, so the older generation is dropped when the newer is full.
+    std::unordered_map<std::uint32_t, Stack> recent_;
+    std::unordered_map<std::uint32_t, Stack> older_;
+};
+
+} // namespace ustack::client

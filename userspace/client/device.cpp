@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Opens the device, and works out why that failed.
+#include "client/device.hpp"
+
+#include <linux/capability.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+namespace ustack::client {
+namespace {
+
+std::unexpected<Error> refuse(int code, std::string message) {
+    return std::unexpected(Error{std::move(message), code});
+}
+
+// Either setting makes the kernel refuse a module whose key it does not know.
+bool demands_signatures() {
+    const std::string enforced =
+        read_file("/sys/module/module/parameters/sig_enforce").value_or("");
+    const std::string lockdown = read_file("/sys/kernel/security/lockdown").value_or("[none]");
+    return enforced.starts_with('Y') || !lockdown.contains("[none]");
+}
+
+std::unexpected<Error> explain_absence() {
+    if (access("/sys/module/ustack", F_OK) == 0)
+        return refuse(ENOENT, "the ustack module is loaded, but " USTACK_DEVICE " is missing; in a "
+                              "container, pass it in, as with '--device " USTACK_DEVICE "'");
+    if (demands_signatures())
+        return refuse(EKEYREJECTED,
+                      "the ustack module is not loaded, and this kernel refuses modules without a "
+                      "trusted signature; if 'modprobe ustack' says that the key was rejected, "
+                      "enrol the key that signed it ('mokutil --import /var/lib/dkms/mok.pub' "
+                      "for DKMS) and reboot");
+    utsname system{};
+    uname(&system);
+    return refuse(ENODEV, text("the ustack module is not loaded; run 'modprobe ustack' as root "
+                               "(if that finds none, install ustack-dkms and linux-headers-{}), "
+                               "or use a guest through vm/run",
+                               std::string_view(system.release)));
+}
+
+std::unexpected<Error> explain_refusal(int code) {
+    if (!has_capability(CAP_PERFMON) && !has_capability(CAP_SYS_ADMIN))
+        return refuse(code, "stacks need the capability CAP_PERFMON; run as root, or grant it with "
+                            "'setcap cap_perfmon+ep' on this program");
+    if (access(USTACK_DEVICE, R_OK | W_OK) != 0)
+        return refuse(code, "this user may not open " USTACK_DEVICE "; run as root, or change the "
+                            "device's mode");
+    return refuse(code, "stacks need CAP_PERFMON in the initial user namespace, and the consent of "
+                        "any security module; run outside the container");
+}
+
+Result<ustack_status> read_status(const Fd& device) {
+    ustack_status status{};
+    if (ioctl(device.get(), USTACK_IOC_STATUS, &status) == 0)
+        return status;
+    if (errno == EPERM || errno == EACCES)
+        return explain_refusal(errno);
+    if (errno == ENOTTY)
+        return refuse(EPROTO, USTACK_DEVICE " does not speak ustack's ABI; reload the module that "
+                                            "came with this program");
+    return fail_errno("{}", USTACK_DEVICE);
+}
+
+} // namespace
+
+bool has_capability(unsigned capability) {
+    __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
+    __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3]{};
+    return syscall(SYS_capget, &header, sets) == 0 &&
+           (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability)) != 0;
+}
+
+Result<Fd> open_device() {
+    Result<Fd> device = open_file(USTACK_DEVICE, O_RDWR);
+    if (!device) {
+        const int code = device.error().code;
+        if (code == ENOENT || code == ENODEV || code == ENXIO)
+            return explain_absence();
+        if (code == EPERM || code == EACCES)
+            return explain_refusal(code);
+        return device;
+    }
+    const ustack_status status = USTACK_TRY(read_status(*device));
+    if (status.abi_version < USTACK_ABI_VERSION)
+        return refuse(EPROTO, text("the loaded ustack module has ABI version {}, and this program "
+                                   "needs {}; install the matching module, then run "
+                                   "'rmmod ustack && modprobe ustack'",
+                                   status.abi_version, USTACK_ABI_VERSION));
+    return device;
+}
+
+Result<ustack_status> module_status() {
+    return read_status(USTACK_TRY(open_device()));
+}
+
+} // namespace ustack::client

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Whether the module can be used here, and if not, why and what to do.
+#pragma once
+
+#include "base/file.hpp"
+#include "uapi/ustack.h"
+
+namespace ustack::client {
+
+// Opens /dev/ustack and checks its ABI. An error names what is missing and how to get it, and its
+// code tells the cases apart:
+//   ENODEV        the module is not loaded
+//   EKEYREJECTED  it is not loaded, and this kernel takes only signed modules
+//   ENOENT        it is loaded, but the device node is missing
+//   EPERM, EACCES the caller lacks CAP_PERFMON, or access to the node
+//   EPROTO        the module is older than this library
+[[nodiscard]] Result<Fd> open_device();
+
+// The module's counters since it was loaded.
+[[nodiscard]] Result<ustack_status> module_status();
+
+// Whether this process has the capability, such as CAP_SYS_PTRACE, in its own user namespace.
+[[nodiscard]] bool has_capability(unsigned capability);
+
+} // namespace ustack::client

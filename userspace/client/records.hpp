@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// What a session reports, decoded, and the callbacks that receive it.
+#pragma once
+
+#include "base/address.hpp"
+#include "base/names.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+#include <vector>
+
+namespace ustack::client {
+
+// One version of a file under one path. It lives as long as its session.
+struct Object {
+    std::uint32_t id = 0;
+    std::uint16_t kind = USTACK_OBJECT_FILE;
+    // As the traced process sees it. Untrusted bytes.
+    std::string path;
+    // Empty if the file has none.
+    std::vector<std::uint8_t> build_id;
+    std::vector<ustack_segment> segments;
+};
+
+struct Frame {
+    RuntimeAddress address{};
+    // Null in anonymous or unmapped memory, where `offset` means nothing.
+    const Object* object = nullptr;
+    FileOffset offset{};
+    RuleSource rule_source = RuleSource::none;
+    // An interrupted PC. Otherwise a return address, whose call lies one byte earlier.
+    bool exact = false;
+};
+
+struct Stack {
+    std::uint64_t time = 0;
+    std::uint64_t cookie = 0;
+    std::uint64_t cpu_time = 0;
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;
+    std::uint32_t cpu = 0;
+    std::string comm;
+    End end = End::complete;
+    // Innermost first.
+    std::vector<Frame> frames;
+};
+
+// A trigger fired. The fields are those of ustack_event_record.
+struct Event {
+    std::uint64_t time = 0;
+    std::uint64_t cookie = 0;
+    std::uint64_t period = 0;
+    std::uint64_t cpu_time = 0;
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;
+    std::uint32_t cpu = 0;
+    std::uint32_t tag = 0;
+    std::uint32_t flags = 0;
+    std::string comm;
+    std::vector<std::uint64_t> kernel_frames;
+};
+
+// The ring was full.
+struct Lost {
+    std::uint64_t time = 0;
+    std::uint64_t events = 0;
+    std::uint64_t stacks = 0;
+};
+
+// A record as the module wrote it.
+struct RawRecord {
+    std::uint16_t type = 0;
+    // The fixed part, from the header on, and what follows it.
+    std::string_view fixed;
+    std::string_view variable;
+
+    // The fixed part as a uapi struct: newer fields are dropped, and absent ones are zero.
+    template <typename Record>
+    [[nodiscard]] Record as() const {
+        Record record{};
+        std::memcpy(&record, fixed.data(), std::min(sizeof record, fixed.size()));
+        return record;
+    }
+
+    // Up to `count` items from the start of the variable part.
+    template <typename Item>
+    [[nodiscard]] std::vector<Item> items(std::size_t count) const {
+        std::vector<Item> found(std::min(count, variable.size() / sizeof(Item)));
+        std::copy_n(variable.data(), found.size() * sizeof(Item),
+                    reinterpret_cast<char*>(found.data()));
+        return found;
+    }
+};
+
+// Set those that you need. Their arguments last only for the call, objects excepted.
+struct Handlers {
+    // Each event once, with its stack. That is null if the event has no cookie, if its stack
+    // was lost, or if it was still owed at Session::finish(). An event waits for its stack, so
+    // calls are not in time order.
+    std::function<void(const Event&, const Stack*)> sample;
+    // Each event and each stack on its own, in ring order, and before `sample` gets it.
+    std::function<void(const Event&)> event;
+    std::function<void(const Stack&)> stack;
+    // Once for each id, before any frame names it.
+    std::function<void(const Object&)> object;
+    std::function<void(const Lost&)> lost;
+    // Every other type of record, known to this library or not.
+    std::function<void(const RawRecord&)> other;
+};
+
+} // namespace ustack::client

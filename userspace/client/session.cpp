@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The session's ioctls and the consumer's side of the ring.
+#include "client/session.hpp"
+
+#include "client/decoder.hpp"
+#include "client/device.hpp"
+
+#include <linux/capability.h>
+#include <linux/perf_event.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include <atomic>
+#include <optional>
+
+namespace ustack::client {
+namespace {
+
+// How stale a record may get in run() while the ring is too empty to wake its reader.
+constexpr int read_interval_ms = 100;
+
+struct Unmap {
+    std::size_t size;
+    void operator()(char* start) const { munmap(start, size); }
+};
+
+std::unexpected<Error> explain_trigger_failure(const Trigger& trigger, int code) {
+    const bool needs_pmu = trigger.type != PERF_TYPE_SOFTWARE && !trigger.is_tracepoint();
+    if (needs_pmu && (code == ENOENT || code == EOPNOTSUPP || code == ENODEV))
+        return std::unexpected(Error{
+            text("event {}: this machine cannot sample that counter; try cpu-clock", trigger.name),
+            code});
+    return fail_with_code(code, text("cannot attach event {}", trigger.name));
+}
+
+} // namespace
+
+struct Session::State {
+    Fd device;
+    std::unique_ptr<char, Unmap> map;
+    ustack_setup setup{};
+    std::uint64_t tail = 0;
+    Decoder decoder;
+};
+
+Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+
+Result<Session> Session::open(const SessionOptions& options) {
+    if (options.max_depth > USTACK_MAX_DEPTH)
+        return fail("a depth of {} is past the limit of {} frames", options.max_depth,
+                    USTACK_MAX_DEPTH);
+    Fd device = USTACK_TRY(open_device());
+    ustack_setup setup{.flags = options.flags,
+                       .sources = options.sources,
+                       .max_depth = options.max_depth,
+                       .ring_size = options.ring_size,
+                       .wakeup_bytes = options.wakeup_bytes,
+                       .hold_ms = options.hold_ms};
+    if (ioctl(device.get(), USTACK_IOC_SETUP, &setup) != 0) {
+        const int code = errno;
+        if (code == EPERM && (options.flags & USTACK_SETUP_VERIFY) &&
+            !has_capability(CAP_SYS_PTRACE))
+            return std::unexpected(Error{"holding a process and reading its memory needs the "
+                                         "capability CAP_SYS_PTRACE; run as root",
+                                         code});
+        return fail_with_code(code, "cannot set up a session on " USTACK_DEVICE);
+    }
+    void* map = mmap(nullptr, setup.map_size, PROT_READ | PROT_WRITE, MAP_SHARED, device.get(), 0);
+    if (map == MAP_FAILED)
+        return fail_errno("cannot map the ring of {}", USTACK_DEVICE);
+    return Session(std::make_unique<State>(
+        std::move(device), std::unique_ptr<char, Unmap>(static_cast<char*>(map), {setup.map_size}),
+        setup));
+}
+
+Result<> Session::add(const Trigger& trigger) {
+    if (trigger.period == 0)
+        return fail("event {}: the period or frequency must be at least 1", trigger.name);
+    if ((trigger.flags & USTACK_TRIGGER_FREQUENCY) && trigger.period > USTACK_MAX_FREQUENCY)
+        return fail("event {}: {} Hz is past the limit of {} Hz", trigger.name, trigger.period,
+                    USTACK_MAX_FREQUENCY);
+    const ustack_trigger request{
+        .type = trigger.type,
+        .flags = trigger.flags,
+        .config = trigger.config,
+        .period = trigger.period,
+        .tid = trigger.tid,
+        .cpu = trigger.cpu,
+        .cgroup_fd = (trigger.flags & USTACK_TRIGGER_CGROUP) ? trigger.cgroup_fd : 0,
+        .tag = trigger.tag};
+    if (ioctl(fd(), USTACK_IOC_ADD_TRIGGER, &request) != 0)
+        return explain_trigger_failure(trigger, errno);
+    return {};
+}
+
+Result<> Session::enable() {
+    if (ioctl(fd(), USTACK_IOC_ENABLE) != 0)
+        return fail_errno("cannot enable the session");
+    return {};
+}
+
+Result<> Session::disable() {
+    if (ioctl(fd(), USTACK_IOC_DISABLE) != 0)
+        return fail_errno("cannot disable the session");
+    return {};
+}
+
+Result<bool> Session::wait(int timeout_ms, int other_fd) const {
+    pollfd watched[] = {{.fd = fd(), .events = POLLIN}, {.fd = other_fd, .events = POLLIN}};
+    if (poll(watched, std::size(watched), timeout_ms) < 0 && errno != EINTR)
+        return fail_errno("cannot wait for {}", USTACK_DEVICE);
+    return watched[1].revents != 0;
+}
+
+Result<std::size_t> Session::read(const Handlers& handlers) {
+    State& state = *state_;
+    auto* control = reinterpret_cast<ustack_ring_control*>(state.map.get());
+    const std::uint64_t ring_size = state.setup.ring_size;
+    const std::uint64_t limit = state.tail + ring_size;
+    std::size_t count = 0;
+    for (; state.tail < limit; ++count) {
+        char* start = state.map.get() + state.setup.data_offset + (state.tail & (ring_size - 1));
+        auto* header = reinterpret_cast<ustack_record*>(start);
+        const std::uint32_t size = std::atomic_ref(header->size).load(std::memory_order_acquire);
+        if (size == 0)
+            break;
+        if (size > ring_size || size % sizeof(std::uint64_t) != 0)
+            return fail("{}: damaged record in the ring: its size is {}", USTACK_DEVICE, size);
+
+        const Result<> decoded = state.decoder.decode({start, size}, handlers);
+        std::memset(start, 0, size);
+        state.tail += size;
+        std::atomic_ref(control->tail).store(state.tail, std::memory_order_release);
+        if (!decoded)
+            return std::unexpected(decoded.error());
+    }
+    return count;
+}
+
+Result<> Session::finish(const Handlers& handlers) {
+    USTACK_TRY(disable());
+    while (USTACK_TRY(read(handlers)) > 0) {
+    }
+    state_->decoder.flush(handlers);
+    return {};
+}
+
+Result<int> Session::run(Command& command, const Handlers& handlers) {
+    USTACK_TRY(command.start());
+    while (!USTACK_TRY(wait(read_interval_ms, command.fd())))
+        USTACK_TRY(read(handlers));
+    USTACK_TRY(finish(handlers));
+    return command.wait();
+}
+
+Result<Stack> Session::snapshot(int tid, const Handlers& handlers, std::uint32_t timeout_ms) {
+    ustack_snapshot request{.tid = tid, .timeout_ms = timeout_ms};
+    if (ioctl(fd(), USTACK_IOC_SNAPSHOT, &request) != 0)
+        return fail_errno("cannot take the stack of thread {}", tid);
+
+    std::optional<Stack> answer;
+    Handlers watching = handlers;
+    watching.stack = [&](const Stack& stack) {
+        if (stack.cookie == request.cookie)
+            answer = stack;
+        if (handlers.stack)
+            handlers.stack(stack);
+    };
+    // Another CPU may still be writing an earlier record, which hides ours for a moment.
+    constexpr int attempts = 1000;
+    for (int attempt = 0; attempt < attempts; ++attempt) {
+        const std::size_t count = USTACK_TRY(read(watching));
+        if (answer)
+            return std::move(*answer);
+        if (count == 0)
+            USTACK_TRY(wait(1));
+    }
+    return fail("the stack of thread {} never reached the ring", tid);
+}
+
+const Object* Session::object(std::uint32_t id) const {
+    return state_->decoder.object(id);
+}
+
+Result<ustack_session_status> Session::status() const {
+    ustack_session_status status{};
+    if (ioctl(fd(), USTACK_IOC_SESSION_STATUS, &status) != 0)
+        return fail_errno("cannot read the session's counters");
+    return status;
+}
+
+int Session::fd() const {
+    return state_->device.get();
+}
+
+} // namespace ustack::client

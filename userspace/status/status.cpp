@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The module's status as a table and as JSON.
+#include "status/status.hpp"
+
+#include "base/text.hpp"
+#include "client/device.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace ustack::status {
+namespace {
+
+struct Counter {
+    std::string_view name;
+    __u64 ustack_status::* field;
+    std::string_view meaning;
+};
+
+constexpr Counter counters[] = {
+    {"requests", &ustack_status::requests, "requests that got a cookie"},
+    {"cookies", &ustack_status::cookies, "distinct cookies"},
+    {"walks", &ustack_status::walks, "stacks walked"},
+    {"frames", &ustack_status::frames, "frames in those stacks"},
+    {"owed", &ustack_status::owed, "stacks promised, one per consumer and cookie"},
+    {"delivered", &ustack_status::delivered, "stacks delivered"},
+    {"cancelled", &ustack_status::cancelled, "stacks whose consumer left first"},
+    {"refused_busy", &ustack_status::refused_busy, "requests refused: too many tasks waiting"},
+    {"refused_loop", &ustack_status::refused_loop, "requests refused: the task made no progress"},
+    {"flat_lookups", &ustack_status::flat_lookups, "rules looked up in a flat table"},
+    {"direct_lookups", &ustack_status::direct_lookups, "rules looked up in the file itself"},
+    {"chunks_built", &ustack_status::chunks_built, "pieces of flat table built"},
+    {"chunks_evicted", &ustack_status::chunks_evicted, "pieces dropped to keep the budget"},
+    {"cold_reads", &ustack_status::cold_reads, "reads of tables not in the page cache"},
+    {"cold_timeouts", &ustack_status::cold_timeouts, "such reads that took too long"},
+    {"objects", &ustack_status::objects, "files cached now"},
+    {"table_bytes", &ustack_status::table_bytes, "bytes of tables in use now"},
+    {"table_budget", &ustack_status::table_budget, "bytes of tables allowed"},
+};
+
+std::string_view problem(int code) {
+    switch (code) {
+    case ENODEV:
+        return "not-loaded";
+    case EKEYREJECTED:
+        return "signature-required";
+    case ENOENT:
+        return "no-device";
+    case EPERM:
+    case EACCES:
+        return "not-permitted";
+    case EPROTO:
+        return "abi-mismatch";
+    default:
+        return "other";
+    }
+}
+
+void print_json(const Result<ustack_status>& status) {
+    nlohmann::ordered_json object;
+    object["usable"] = status.has_value();
+    if (status) {
+        object["abi_version"] = status->abi_version;
+        object["consumers"] = status->consumers;
+        for (const Counter& counter : counters)
+            object[std::string(counter.name)] = (*status).*counter.field;
+    } else {
+        object["problem"] = problem(status.error().code);
+        object["message"] = printable(status.error().message);
+    }
+    print("{}\n", object.dump());
+}
+
+void print_table(const ustack_status& status) {
+    print("The ustack module is loaded and usable (ABI version {}).\n\n", status.abi_version);
+    print("{:<15} {:>12}  {}\n", "consumers", status.consumers, "sessions and in-kernel users now");
+    for (const Counter& counter : counters)
+        print("{:<15} {:>12}  {}\n", counter.name, status.*counter.field, counter.meaning);
+}
+
+} // namespace
+
+Result<> show(bool json) {
+    const Result<ustack_status> status = client::module_status();
+    if (json)
+        print_json(status);
+    if (!status)
+        return std::unexpected(status.error());
+    if (!json)
+        print_table(*status);
+    return {};
+}
+
+} // namespace ustack::status
