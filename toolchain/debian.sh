@@ -57,3 +57,14 @@ unpack() {
         dpkg-deb --show "$cache/downloads/$file" >>"$directory.versions"
     done
 }
+
+# unpack_kernel_source DIRECTORY [PATTERN...]: the newest kernel source, or some files of it.
+unpack_kernel_source() {
+    local directory=$1 packages
+    shift
+    packages=$(packages_named 'linux-source-[0-9.]+')
+    unpack "$apt_state/source" "${packages%%$'\n'*}"
+    mkdir -p "$directory"
+    tar -x -I 'xz -T0' -f "$apt_state"/source/usr/src/linux-source-*.tar.xz -C "$directory" \
+        --no-same-owner --strip-components=1 --wildcards "$@"
+}

@@ -57,3 +57,19 @@ cached() {
     fi
     exec {lock}>&-
 }
+
+# The folder for one kernel's build of the modules. KERNEL_TREE stands in for KERNEL.
+module_folder() {
+    local arch=$1 kernel=$2
+    [[ -z ${KERNEL_TREE-} ]] || kernel=tree-$(digest <<<"$KERNEL_TREE")
+    echo "$checkout/build/$arch/kmod-$kernel"
+}
+
+# Restarts the calling script inside the build root, unless it is there already.
+enter_build_root() {
+    local name
+    for name in KERNEL_TREE BINUTILS; do
+        [[ -z ${!name-} ]] || export "$name=$(realpath -m "${!name}")"
+    done
+    [[ ${USTACK_BUILD_ROOT-} ]] || exec "$checkout/toolchain/run" "$(realpath "$0")" "$@"
+}
