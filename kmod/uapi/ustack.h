@@ -93,6 +93,7 @@ struct ustack_record {
 #define USTACK_EVENT_USER_MODE	(1U << 0)	/* it interrupted user code */
 #define USTACK_EVENT_BLOCKED	(1U << 1)	/* the task was going to sleep */
 #define USTACK_EVENT_REFUSED	(1U << 2)	/* a limit denied it a stack */
+#define USTACK_EVENT_KERNEL_THREAD (1U << 3)	/* it never has a user stack */
 
 /*
  * A trigger fired. Then: nr_kernel_frames __u64 addresses, innermost first.
@@ -196,6 +197,7 @@ struct ustack_lost_record {
  * In a verify session, follows each stack record that has frames, with the
  * registers that the walk began from. Then: nr_returns __u64 return addresses,
  * innermost first, that uretprobes replaced with return_trampoline.
+ * A held task needs releasing even if its stack record was lost.
  */
 struct ustack_state_record {
 	struct ustack_record header;
@@ -260,6 +262,12 @@ struct ustack_trigger {
 };
 
 /*
+ * Return at once; the stack record comes when the thread next leaves the kernel.
+ * A session may do this USTACK_MAX_TRIGGERS times.
+ */
+#define USTACK_SNAPSHOT_ON_RESUME	(1U << 0)
+
+/*
  * Takes one thread's stack now, blocked, stopped or running, without waking it.
  * On success its stack record is in the ring; there is no event record, and the
  * thread is not held. ESRCH: no such thread. EINVAL: a kernel thread.
@@ -269,6 +277,14 @@ struct ustack_snapshot {
 	__s32 tid;
 	__u32 timeout_ms;	/* 0 is 1 s; at most USTACK_MAX_HOLD_MS */
 	__u64 cookie;		/* out */
+	__u32 flags;
+	__u32 reserved;
+};
+
+/* Names a kernel frame, in a session that has them, as "name+0x1/0x2 [module]". */
+struct ustack_kernel_symbol {
+	__u64 address;
+	char name[512];		/* out; terminated; empty if there is none */
 };
 
 /* ENOENT: that task is no longer held, so its memory may have moved on. */
@@ -332,5 +348,6 @@ struct ustack_status {
 #define USTACK_IOC_SNAPSHOT		_IOWR(USTACK_IOC_MAGIC, 6, struct ustack_snapshot)
 #define USTACK_IOC_RELEASE		_IOW(USTACK_IOC_MAGIC, 7, struct ustack_release)
 #define USTACK_IOC_READ_HELD		_IOW(USTACK_IOC_MAGIC, 8, struct ustack_read_held)
+#define USTACK_IOC_KERNEL_SYMBOL	_IOWR(USTACK_IOC_MAGIC, 9, struct ustack_kernel_symbol)
 
 #endif /* _UAPI_USTACK_H */
