@@ -1,28 +1,43 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The commands of this checkout; `make help` lists them. The scripts enter the build root themselves.
 
-KERNEL ?= 7.2
-export KERNEL_TREE BINUTILS
+export FILTER KERNEL_TREE BINUTILS
+kernel := $(if $(KERNEL_TREE),tree,$(or $(KERNEL),7.2))
 
 # Without ARCH, `make` builds for all architectures and `make module` for the first.
 architectures := $(or $(ARCH),$(if $(filter debug,$(KERNEL))$(KERNEL_TREE),x86_64,x86_64 s390x aarch64))
 arch := $(firstword $(architectures))
 
-.PHONY: all module target clean help
+# Any choice narrows `make test` to one cell; a filter may also select host tests.
+ifeq ($(ARCH),host)
+cells := host
+else ifeq ($(ARCH)$(KERNEL)$(KERNEL_TREE)$(BINUTILS)$(FILTER),)
+cells := host x86_64-7.2 s390x-7.2
+else
+cells := $(if $(FILTER),host) $(arch)-$(kernel)
+endif
+
+.PHONY: all module target test matrix clean help
 .NOTPARALLEL:
 
 all: ## Build all that vm/run needs, into build/ [ARCH= KERNEL=]
 	@set -e; for arch in $(architectures); do \
 	    toolchain/run vm/guest-root $$arch; \
-	    scripts/build-module $$arch $(KERNEL); \
+	    scripts/build-module $$arch $(kernel); \
 	    scripts/build $$arch ustack; \
 	done
 
 module: ## Build only the kernel modules [ARCH= KERNEL=]
-	@scripts/build-module $(arch) $(KERNEL)
+	@scripts/build-module $(arch) $(kernel)
 
 target: ## Build only some CMake targets [ARCH=] TARGET=
 	@scripts/build $(arch) $(TARGET)
+
+test: ## Run the host suites, and the guest suites on x86_64 and s390x [ARCH= KERNEL= FILTER=]
+	@scripts/test $(cells)
+
+matrix: ## Run the guest suites on three architectures and two kernels [FILTER=]
+	@scripts/test $(foreach kernel,7.2 6.12,$(addsuffix -$(kernel),$(architectures)))
 
 clean: ## Remove build/; the cache stays
 	rm -rf build
@@ -30,7 +45,8 @@ clean: ## Remove build/; the cache stays
 help: ## Print this list
 	@awk -F ':.*## ' 'NF == 2 { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 	@echo
-	@echo '  ARCH         x86_64, s390x or aarch64'
+	@echo '  ARCH         x86_64, s390x or aarch64; for tests also host'
 	@echo '  KERNEL       7.2, 6.12 or debug'
+	@echo '  FILTER       a suite (host_core), part of a test name, or a GoogleTest filter'
 	@echo '  KERNEL_TREE  a kernel build tree, in place of KERNEL'
 	@echo '  BINUTILS     a binutils prefix, to assemble and link the test programs'

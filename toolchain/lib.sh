@@ -7,7 +7,7 @@ cache=$(realpath -m "${USTACK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ustack}")
 
 die() {
     echo "${0#"$checkout"/}: $*" >&2
-    exit 2
+    exit "${failure_status:-2}"
 }
 
 debian_arch() {

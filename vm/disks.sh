@@ -1,13 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# The files that differ from one boot to the next, made by vm/run in its working folder.
+# What vm/run gives a guest besides its kernel and its root.
 # shellcheck shell=bash disable=SC2154
 
+# A resumed guest cannot learn a new size, so every job's disk is padded, sparsely, to this one.
+job_disk_size=64G
+
+# Makes initramfs.cpio in the current folder.
 make_initramfs() {
-    mkdir -p "$work/initramfs/bin"
-    cp "$guest/root/usr/bin/busybox" "$work/initramfs/bin"
-    cp "$checkout/vm/early-init" "$work/initramfs/init"
-    cp -r "$kernel_folder/boot" "$work/initramfs"
-    (cd "$work/initramfs" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/initramfs.cpio"
+    mkdir -p initramfs/bin
+    cp "$guest/root/usr/bin/busybox" initramfs/bin
+    cp "$checkout/vm/early-init" initramfs/init
+    cp -r "$kernel_folder/boot" initramfs
+    (cd initramfs && find . | cpio --quiet -o -H newc -R 0:0) >initramfs.cpio
+    rm -r initramfs
 }
 
 # Everything that lies over the guest's root: the build, the modules, and the user's job.
@@ -36,4 +41,5 @@ make_job_disk() {
     # The guest's ordinary user must get at the build, whatever the umask was.
     chmod -R a+rX "$tree/opt"
     mkfs.erofs --quiet --all-root "$work/job.erofs" "$tree" >/dev/null
+    truncate -s "$job_disk_size" "$work/job.erofs"
 }

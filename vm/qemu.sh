@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# The QEMU command line for one run of vm/run, with paths relative to its working folder.
+# The emulated machine. Booting it is slow, so vm/run saves each kind once and then resumes it.
+# Paths on QEMU's command line are relative to the folder that it runs in.
 # shellcheck shell=bash disable=SC2154
 
 add_disk() {
@@ -9,7 +10,6 @@ add_disk() {
 
 # add_port NAME [INPUT]: what the guest writes to the port lands in the file NAME.
 add_port() {
-    : >"$work/$1"
     qemu+=(-chardev "file,id=$1,path=$1,append=on${2:+,input-path=$2}"
         -device "virtserialport,chardev=$1,name=$1")
 }
@@ -23,10 +23,11 @@ choose_machine() {
     esac
     qemu=("qemu-system-$arch" "${qemu[@]}" -cpu "$cpu" -accel "$accelerator" -smp "$cpus"
         -m "$memory" -nodefaults -no-user-config -display none -nic none -no-reboot
-        -action panic=shutdown -serial file:console -kernel image -initrd initramfs.cpio
-        -append "console=$console loglevel=5 panic=-1 oops=panic${debug:+ nokaslr}")
+        -chardev "file,id=console,path=console,append=on"
+        -action panic=shutdown -serial chardev:console -kernel image -initrd initramfs.cpio
+        -append "console=$console loglevel=5 panic=-1 oops=panic${debug:+ nokaslr}"
+        -global migration.mapped-ram=on)
     [[ -z $icount ]] || qemu+=(-icount "shift=0,sleep=off")
-    [[ -z $debug ]] || qemu+=(-gdb "unix:gdb.socket,server=on,wait=off")
 
     add_disk root
     add_disk job
@@ -37,7 +38,24 @@ choose_machine() {
     add_port stderr
     add_port out
     add_port control control.fifo
-    if ((${#command[@]} == 0)); then
-        qemu+=(-chardev "stdio,id=shell,signal=off" -device "virtconsole,chardev=shell")
-    fi
+    qemu+=(-device "virtconsole,chardev=shell")
+}
+
+# Boots up to the point where early-init waits for a job, and saves the machine in DIRECTORY.
+save_machine() {
+    local directory=$1
+    cd "$directory" || return
+    make_initramfs
+    ln -s "$kernel_folder/image" "$guest/root.erofs" .
+    truncate -s "$job_disk_size" job.erofs
+    mkfifo {stdin,control}.fifo
+    exec 3<>control.fifo 4<>stdin.fifo
+    {
+        # An empty line is nothing to the monitor, but fails here once QEMU has gone.
+        until grep -q -s ready control; do echo && sleep 0.1; done
+        printf '%s\n' 'migrate_set_parameter max-bandwidth 100G' 'migrate file:state' quit
+    } | timeout --foreground 600 "${qemu[@]}" -chardev null,id=shell -monitor stdio >/dev/null || true
+    cat console
+    [[ -s state ]] || die "the guest did not boot"
+    rm job.erofs ./*.fifo
 }

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// vm/run behaves like a local command, and fails when the guest's kernel does.
+#include "support/test.hpp"
+
+#include <fstream>
+
+namespace ustack::test {
+namespace {
+
+using testing::HasSubstr;
+
+Outcome vm_run(std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), {in_checkout("vm/run"), "--no-build", "--timeout", "300"});
+    return run(arguments);
+}
+
+TEST(VmRun, ArgumentsStreamsAndStatusAreTheCommands) {
+    const Outcome outcome =
+        vm_run({"--", "sh", "-c", R"(printf '[%s]' "$PWD" "$@"; id -u >/dev/stderr; exit 42)", "sh",
+                "", "a b", "'\"$x*", "one\ntwo", "--arch", "\xff"});
+    EXPECT_EQ(outcome.out, "[/job][][a b]['\"$x*][one\ntwo][--arch][\xff]");
+    EXPECT_EQ(outcome.err, "0\n");
+    EXPECT_EQ(outcome.status, 42);
+}
+
+TEST(VmRun, InputAndOutputKeepEveryByte) {
+    const Outcome outcome =
+        run_shell("vm/run --no-build --timeout 300 -- cat </usr/bin/bash | cmp - /usr/bin/bash");
+    EXPECT_EQ(outcome.status, 0) << outcome;
+}
+
+TEST(VmRun, FilesGoInAndComeOut) {
+    const TemporaryFolder folder;
+    std::filesystem::create_directory(folder / "a folder");
+    std::ofstream(folder / "a folder/first") << "one";
+    std::ofstream(folder / "second") << "two";
+    const Outcome outcome =
+        vm_run({"--add", folder / "a folder/", "--add", folder / "second", "--out", folder / "out",
+                "--", "sh", "-c", "mkdir /out/sub; cat 'a folder/first' second >/out/sub/both; exit 1"});
+    EXPECT_EQ(outcome.status, 1) << outcome;
+    EXPECT_EQ(run({"cat", folder / "out/sub/both"}).out, "onetwo");
+}
+
+TEST(VmRun, SignalEndsTheRunThoughAChildLivesOn) {
+    const Outcome outcome = vm_run({"--", "sh", "-c", "sleep 1000 & kill -TERM $$"});
+    EXPECT_EQ(outcome.status, 128 + SIGTERM) << outcome;
+    EXPECT_EQ(outcome.err, "");
+}
+
+TEST(VmRun, ClosedOutputEndsTheGuest) {
+    const Outcome outcome = run_shell("vm/run --no-build --timeout 300 -- yes | head -n 1");
+    EXPECT_EQ(outcome.out, "y\n");
+    EXPECT_EQ(outcome.err, "");
+}
+
+TEST(VmRun, WithoutACommandAShellReadsTheInput) {
+    const Outcome outcome =
+        run_shell("echo 'nproc; missing-command' | vm/run --no-build --timeout 300");
+    EXPECT_EQ(outcome.out, "2\n");
+    EXPECT_EQ(outcome.status, 127) << outcome;
+}
+
+TEST(VmRun, KernelWarningFailsTheRun) {
+    const Outcome outcome = vm_run({"--", "sh", "-c", "echo '<4>WARNING: on purpose' >/dev/kmsg"});
+    EXPECT_EQ(outcome.status, 125);
+    EXPECT_THAT(outcome.err, HasSubstr("WARNING: on purpose"));
+}
+
+TEST(VmRun, PanicFailsTheRun) {
+    const Outcome outcome = vm_run({"--", "sh", "-c", "echo c >/proc/sysrq-trigger"});
+    EXPECT_EQ(outcome.status, 125);
+    EXPECT_THAT(outcome.err, HasSubstr("Kernel panic"));
+}
+
+TEST(VmRun, TimeOutFailsTheRun) {
+    const Outcome outcome = vm_run({"--timeout", "2", "--", "sleep", "1000"});
+    EXPECT_EQ(outcome.status, 124);
+    EXPECT_THAT(outcome.err, HasSubstr("timed out after 2 s"));
+}
+
+TEST(VmRun, BadUsageIsNamed) {
+    for (const auto &[option, value] : {std::pair{"--arch", "vax"},
+                                        {"--kernel", "2.6"},
+                                        {"--cpus", "many"},
+                                        {"--timeout", "soon"},
+                                        {"--add", "/no/such/file"}}) {
+        const Outcome outcome = vm_run({option, value, "--", "true"});
+        EXPECT_EQ(outcome.status, 2) << outcome;
+        EXPECT_THAT(outcome.err, HasSubstr(value));
+    }
+}
+
+TEST(OwnTools, KernelTreeWithoutAnOptionIsNamed) {
+    const TemporaryFolder tree;
+    std::ofstream(tree / ".config") << "CONFIG_MODULES=y\n# CONFIG_PERF_EVENTS is not set\n";
+    const Outcome outcome = run({"env", "KERNEL_TREE=" + tree.path(), "vm/run", "--", "true"});
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr("CONFIG_PERF_EVENTS"));
+    EXPECT_THAT(outcome.err, Not(HasSubstr("CONFIG_MODULES")));
+}
+
+TEST(OwnTools, AssemblerForAnotherTargetIsNamed) {
+    const TemporaryFolder prefix;
+    std::filesystem::create_directory(prefix / "bin");
+    std::filesystem::create_symlink("/usr/bin/as", prefix / "bin/as");
+    std::filesystem::create_symlink("/usr/bin/ld", prefix / "bin/ld");
+    const std::string setting = "BINUTILS=" + prefix.path();
+    EXPECT_EQ(run({"env", setting, "toolchain/binutils", "x86_64"}).status, 0);
+    const Outcome outcome = run({"env", setting, "toolchain/binutils", "s390x"});
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr("cannot write SFrame for s390x"));
+}
+
+} // namespace
+} // namespace ustack::test
