@@ -17,7 +17,7 @@ else
 cells := $(if $(FILTER),host) $(arch)-$(kernel)
 endif
 
-.PHONY: all module target test matrix clean help
+.PHONY: all module target test matrix lint format clean help
 .NOTPARALLEL:
 
 all: ## Build all that vm/run needs, into build/ [ARCH= KERNEL=]
@@ -38,6 +38,12 @@ test: ## Run the host suites, and the guest suites on x86_64 and s390x [ARCH= KE
 
 matrix: ## Run the guest suites on three architectures and two kernels [FILTER=]
 	@scripts/test $(foreach kernel,7.2 6.12,$(addsuffix -$(kernel),$(architectures)))
+
+lint: ## Check format, style, layout and licence lines [FILES= CHECKS=]
+	@CHECKS='$(CHECKS)' scripts/lint $(FILES)
+
+format: ## Format the user-space code [FILES=]
+	@CHECKS=reformat scripts/lint $(FILES)
 
 clean: ## Remove build/; the cache stays
 	rm -rf build

@@ -29,13 +29,14 @@ make_job_disk() {
     cp "$checkout/vm/init" "$tree/opt/vm"
     ((${#command[@]} == 0)) || printf '%s\0' "${command[@]}" >"$tree/opt/vm/command"
     [[ -z $debug ]] || touch "$tree/opt/vm/debug"
-    [[ ! -d $stage ]] || cp -a "$stage/." "$tree/opt/ustack"
+    # The locks keep out a build that is under way.
+    [[ ! -d $stage ]] || flock -s "$stage/../cmake.lock" cp -a "$stage/." "$tree/opt/ustack"
 
     cp -r "$kernel_folder/lib" "$tree/usr"
     release=$(basename "$tree"/usr/lib/modules/*)
     if [[ -d $modules/modules ]]; then
-        cp -r "$modules/modules" "$tree/opt/ustack"
-        cp -r "$modules/modules" "$tree/usr/lib/modules/$release/extra"
+        flock -s "$modules.lock" cp -r "$modules/modules" "$tree/opt/ustack"
+        cp -r "$tree/opt/ustack/modules" "$tree/usr/lib/modules/$release/extra"
     fi
     depmod --basedir "$tree/usr" "$release"
     # The guest's ordinary user must get at the build, whatever the umask was.
