@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Shared by the harness's scripts: where the cache lies, and how its entries come to be.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 
 checkout=$(realpath "${BASH_SOURCE[0]%/*}/..")
 cache=$(realpath -m "${USTACK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ustack}")

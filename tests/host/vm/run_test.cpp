@@ -34,9 +34,9 @@ TEST(VmRun, FilesGoInAndComeOut) {
     std::filesystem::create_directory(folder / "a folder");
     std::ofstream(folder / "a folder/first") << "one";
     std::ofstream(folder / "second") << "two";
-    const Outcome outcome =
-        vm_run({"--add", folder / "a folder/", "--add", folder / "second", "--out", folder / "out",
-                "--", "sh", "-c", "mkdir /out/sub; cat 'a folder/first' second >/out/sub/both; exit 1"});
+    const Outcome outcome = vm_run(
+        {"--add", folder / "a folder/", "--add", folder / "second", "--out", folder / "out", "--",
+         "sh", "-c", "mkdir /out/sub; cat 'a folder/first' second >/out/sub/both; exit 1"});
     EXPECT_EQ(outcome.status, 1) << outcome;
     EXPECT_EQ(run({"cat", folder / "out/sub/both"}).out, "onetwo");
 }
