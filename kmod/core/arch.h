@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* An architecture as data, so that any host can unwind any of them. */
+#ifndef USTACK_CORE_ARCH_H
+#define USTACK_CORE_ARCH_H
+
+#include "rule.h"
+#include "window.h"
+
+/* Registers go by DWARF number. On s390x, 16 to 31 are the floating-point ones. */
+#define USTACK_REGISTERS	32
+#define USTACK_NO_REGISTER	0xff
+
+/* Where the kernel saves the interrupted registers, from SP in the trampoline. */
+struct ustack_signal_layout {
+	u16 pc;
+	u16 registers[USTACK_REGISTERS];	/* 0: not saved */
+};
+
+struct ustack_pattern;
+
+struct ustack_arch {
+	const char *name;
+	u16 elf_machine;
+	u8 sframe_abi;
+	bool big_endian;
+	u8 sp;
+	/* The register behind each enum ustack_tracked, or USTACK_NO_REGISTER. */
+	u8 tracked[USTACK_TRACKED];
+	/* A call leaves the return address in a register, and SP as it was. */
+	bool link_register;
+	/* CFA minus the caller's SP. */
+	u16 cfa_bias;
+	/* What holds at a function's first instruction. */
+	struct ustack_rule entry_rule;
+	/* What a signal trampoline's own CFI describes, where it has any. */
+	const struct ustack_signal_layout *described_signal;
+	/* Code that is known by its bytes. Each list ends with an empty pattern. */
+	const struct ustack_pattern *trampolines;
+	const struct ustack_pattern *stubs;
+	/* The size of an instruction at @code that only marks a branch target, or 0. */
+	u32 (*landing_pad)(const u8 *code);
+	/* Whether @code is a direct jump, and how far it goes. */
+	bool (*direct_jump)(const u8 *code, s64 *distance);
+	/* How many of the @size bytes at a program's entry point are its entry stub. */
+	u32 (*entry_stub_size)(const u8 *code, u32 size);
+	/* Works a rule out from the code of a vDSO that has no tables. May be NULL. */
+	bool (*vdso_rule)(struct ustack_window *code, u64 pc, struct ustack_rule *rule);
+};
+
+extern const struct ustack_arch ustack_arch_x86_64;
+extern const struct ustack_arch ustack_arch_s390x;
+extern const struct ustack_arch ustack_arch_arm64;
+
+/* NULL for a machine that the core does not know. */
+const struct ustack_arch *ustack_arch_find(u16 elf_machine);
+
+#if defined(__x86_64__)
+#define USTACK_NATIVE_ARCH	(&ustack_arch_x86_64)
+#elif defined(__s390x__)
+#define USTACK_NATIVE_ARCH	(&ustack_arch_s390x)
+#elif defined(__aarch64__)
+#define USTACK_NATIVE_ARCH	(&ustack_arch_arm64)
+#endif
+
+#endif /* USTACK_CORE_ARCH_H */

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The flat table: for one chunk of a file, sorted rows that index distinct rules. */
+#ifndef USTACK_CORE_FLAT_H
+#define USTACK_CORE_FLAT_H
+
+#include "reader.h"
+
+/* Chunk N covers the file offsets whose bits above the shift are N. */
+#define USTACK_CHUNK_SHIFT	14
+#define USTACK_CHUNK_SIZE	(1U << USTACK_CHUNK_SHIFT)
+
+/* Compilers stay under a quarter of each. A chunk past one is too complex. */
+#define USTACK_CHUNK_MAX_ROWS		8192
+#define USTACK_CHUNK_MAX_RULES		1536
+#define USTACK_CHUNK_MAX_RULE_BYTES	16384
+#define USTACK_CHUNK_MAX_WORK		(1U << 20)
+
+/* One block, with no pointers, that never changes once it is copied out. */
+struct ustack_chunk {
+	u16 nr_rows;
+	u16 rule_bytes;
+	/* Then each row's start, the packed rules, and each row's rule. */
+};
+
+/* About 52 KiB. Needs no initialisation. */
+struct ustack_chunk_scratch {
+	u32 nr_rows;
+	u32 nr_rules;
+	u32 rule_bytes;
+	u16 starts[USTACK_CHUNK_MAX_ROWS];
+	u16 row_rules[USTACK_CHUNK_MAX_ROWS];
+	u16 buckets[2048];
+	u8 rules[USTACK_CHUNK_MAX_RULE_BYTES];
+};
+
+enum ustack_build {
+	USTACK_BUILD_DONE,
+	USTACK_BUILD_UNAVAILABLE,	/* a refill failed: try again another time */
+	USTACK_BUILD_TOO_COMPLEX,	/* for good: use ustack_lookup() in this chunk */
+};
+
+/* Build, allocate ustack_chunk_size() bytes, copy. Bad tables become rows. */
+enum ustack_build ustack_chunk_build(struct ustack_chunk_scratch *scratch,
+				     struct ustack_reader *reader, enum ustack_tables tables,
+				     u64 chunk_number);
+size_t ustack_chunk_size(const struct ustack_chunk_scratch *scratch);
+void ustack_chunk_copy(const struct ustack_chunk_scratch *scratch, struct ustack_chunk *chunk);
+
+/*
+ * Gives the rule that ustack_lookup() gives at file offset @offset, which lies
+ * in this chunk. Returns the offset at which its row ends.
+ */
+u64 ustack_chunk_lookup(const struct ustack_chunk *chunk, u64 offset, struct ustack_rule *rule);
+
+#endif /* USTACK_CORE_FLAT_H */

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The one rule model: what every table format yields and what the walk applies. */
+#ifndef USTACK_CORE_RULE_H
+#define USTACK_CORE_RULE_H
+
+#include "types.h"
+
+/* Where a rule comes from. The values are those of the ABI. */
+enum ustack_origin {
+	USTACK_FROM_NONE,
+	USTACK_FROM_SFRAME,
+	USTACK_FROM_EH_FRAME,
+	USTACK_FROM_SIGNAL,
+	USTACK_FROM_ENTRY,
+	USTACK_FROM_FP,
+};
+
+enum ustack_rule_kind {
+	USTACK_KIND_HOLE,		/* no table covers the address */
+	USTACK_KIND_STEP,		/* the fields say how to find the caller */
+	USTACK_KIND_OUTERMOST,		/* there is no caller */
+	USTACK_KIND_UNSUPPORTED,	/* valid, but outside this model */
+	USTACK_KIND_BAD_TABLE,
+	USTACK_KIND_UNAVAILABLE,	/* the file could not be read; never keep this */
+};
+
+/* Why a file or a rule is of no use. */
+enum ustack_fault {
+	USTACK_FAULT_NONE,
+	USTACK_FAULT_UNAVAILABLE,	/* a refill failed */
+	USTACK_FAULT_NOT_ELF,
+	USTACK_FAULT_FOREIGN,		/* 32-bit, or for another machine */
+	USTACK_FAULT_ELF_HEADERS,
+	USTACK_FAULT_TRUNCATED,
+	USTACK_FAULT_MAGIC,
+	USTACK_FAULT_VERSION,
+	USTACK_FAULT_UNSORTED,
+	USTACK_FAULT_ENCODING,
+	USTACK_FAULT_CIE,
+	USTACK_FAULT_OPCODE,
+	USTACK_FAULT_STATE_STACK,
+	USTACK_FAULT_TOO_LARGE,
+	USTACK_FAULT_CFA_SHAPE,
+	USTACK_FAULT_RA_SHAPE,
+	USTACK_FAULT_SP_RULE,
+	USTACK_FAULT_KNOWN_WRONG,	/* a hole in place of a row that linkers get wrong */
+};
+
+/* How to get the canonical frame address; "base" is cfa_register + cfa_offset. */
+enum ustack_cfa_kind {
+	USTACK_CFA_REGISTER,		/* base */
+	USTACK_CFA_LOADED,		/* *(base) + cfa_addend */
+	USTACK_CFA_INDEXED,		/* *(base + 8 * cfa_index) + cfa_addend */
+	USTACK_CFA_PLT,			/* base, plus 8 once (pc & 15) >= cfa_addend */
+};
+
+/* Where the caller's value of a register is. */
+enum ustack_place_kind {
+	USTACK_PLACE_SAME,
+	USTACK_PLACE_UNKNOWN,
+	USTACK_PLACE_AT_CFA,		/* *(CFA + offset) */
+	USTACK_PLACE_AT_REGISTER,	/* *(base + offset) */
+	USTACK_PLACE_IN_REGISTER,	/* base + offset */
+};
+
+struct ustack_place {
+	s32 offset;
+	u16 kind;
+	u16 base;
+};
+
+/* The registers that rules follow. The architecture says which the extra ones are. */
+enum ustack_tracked {
+	USTACK_TRACK_RA,
+	USTACK_TRACK_FP,
+	USTACK_TRACK_EXTRA,
+	USTACK_TRACKED = USTACK_TRACK_EXTRA + 2,
+};
+
+#define USTACK_MARK_SIGNAL	0x1	/* the caller was interrupted: its PC is exact */
+#define USTACK_MARK_SIGNED_RA	0x2	/* by arm64 pointer authentication */
+
+/*
+ * Fields that do not apply are zero, so rules compare with memcmp(). SFrame
+ * says nothing of the extra registers: its rules lose them, whatever is here.
+ */
+struct ustack_rule {
+	u8 kind;
+	u8 origin;
+	u8 fault;
+	u8 marks;
+	u8 cfa_kind;
+	u8 cfa_register;
+	u16 cfa_index;
+	s32 cfa_offset;
+	s32 cfa_addend;
+	struct ustack_place saved[USTACK_TRACKED];
+};
+
+/* Which tables answer a lookup. Known function entries fill the holes of each. */
+enum ustack_tables {
+	USTACK_TABLES_NONE,
+	USTACK_TABLES_SFRAME,
+	USTACK_TABLES_EH_FRAME,
+	USTACK_TABLES_SFRAME_FIRST,
+	USTACK_TABLES_EH_FRAME_FIRST,
+	USTACK_TABLES_CHOICES,
+};
+
+/* Makes @rule one that carries no way to the caller. */
+static inline void ustack_rule_reset(struct ustack_rule *rule, enum ustack_rule_kind kind)
+{
+	memset(rule, 0, sizeof(*rule));
+	rule->kind = kind;
+}
+
+static inline bool ustack_rule_equal(const struct ustack_rule *a, const struct ustack_rule *b)
+{
+	return !memcmp(a, b, sizeof(*a));
+}
+
+/* Turns a PLT rule into the plain rule that it gives at @pc. */
+static inline void ustack_rule_settle(struct ustack_rule *rule, u64 pc)
+{
+	if (rule->cfa_kind != USTACK_CFA_PLT)
+		return;
+	if ((s32)(pc & 15) >= rule->cfa_addend)
+		rule->cfa_offset += 8;
+	rule->cfa_kind = USTACK_CFA_REGISTER;
+	rule->cfa_addend = 0;
+}
+
+#endif /* USTACK_CORE_RULE_H */

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* All that the core takes from its surroundings, in the kernel and outside it. */
+#ifndef USTACK_CORE_TYPES_H
+#define USTACK_CORE_TYPES_H
+
+#ifdef __KERNEL__
+#include <linux/compiler.h>
+#include <linux/stddef.h>
+#include <linux/string.h>
+#include <linux/types.h>
+#else
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef __UINT64_TYPE__ u64;
+typedef signed char s8;
+typedef short s16;
+typedef int s32;
+typedef __INT64_TYPE__ s64;
+#endif
+
+#define USTACK_NATIVE_BIG_ENDIAN	(__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
+/* A run of bytes in a file. */
+struct ustack_extent {
+	u64 offset;
+	u64 size;
+};
+
+#endif /* USTACK_CORE_TYPES_H */
