@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The commands of this checkout; `make help` lists them. The scripts enter the build root themselves.
 
-export FILTER KERNEL_TREE BINUTILS
+PREFIX ?= /usr/local
+export FILTER KERNEL_TREE BINUTILS PREFIX DESTDIR SUITE
 kernel := $(if $(KERNEL_TREE),tree,$(or $(KERNEL),7.2))
 
 # Without ARCH, `make` builds for all architectures and `make module` for the first.
@@ -17,7 +18,7 @@ else
 cells := $(if $(FILTER),host) $(arch)-$(kernel)
 endif
 
-.PHONY: all module target test matrix lint format clean help
+.PHONY: all module target test matrix lint format install package clean help
 .NOTPARALLEL:
 
 all: ## Build all that vm/run needs, into build/ [ARCH= KERNEL=]
@@ -44,6 +45,12 @@ lint: ## Check format, style, layout and licence lines [FILES= CHECKS=]
 
 format: ## Format the user-space code [FILES=]
 	@CHECKS=reformat scripts/lint $(FILES)
+
+install: ## Build with this system's compiler, and install [PREFIX= DESTDIR= KERNEL_TREE=]
+	@packaging/install
+
+package: ## Build Debian packages, into build/packages/ [SUITE=forky or trixie]
+	@packaging/package
 
 clean: ## Remove build/; the cache stays
 	rm -rf build
