@@ -11,7 +11,8 @@ static void print_stack(const Stack &stack) {
     print("{} {}: {}\n", printable(stack.comm), stack.tid, name(stack.end));
     for (const Frame &frame : stack.frames) {
         if (frame.object != nullptr)
-            print("    {}+{:#x}\n", printable(frame.object->path), std::to_underlying(frame.offset));
+            print("    {}+{:#x}\n", printable(frame.object->path),
+                  std::to_underlying(frame.offset));
         else
             print("    {:#x}\n", std::to_underlying(frame.address));
     }
