@@ -2,6 +2,7 @@
 add_executable(ustack)
 ustack_fill_target(ustack USES
     base
+    symbols
     status
 )
 set_target_properties(ustack PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${USTACK_STAGE}/bin)

@@ -34,7 +34,7 @@ inline constexpr std::initializer_list<Command> commands = {
 
     // {"trace", define_trace},
 
-    // {"symbolize", define_symbolize},
+    {"symbolize", define_symbolize},
 
     // {"verify", define_verify},
 

@@ -17,20 +17,20 @@ namespace {
 std::string_view string_at(Bytes strings, std::uint64_t at) {
     if (at >= strings.size())
         return {};
-    const auto* start = reinterpret_cast<const char*>(&strings[at]);
+    const auto *start = reinterpret_cast<const char *>(&strings[at]);
     return {start, strnlen(start, strings.size() - at)};
 }
 
-Elf_Data* data_of(Elf* elf, std::uint32_t section) {
+Elf_Data *data_of(Elf *elf, std::uint32_t section) {
     return elf_getdata(elf_getscn(elf, section), nullptr);
 }
 
-std::string build_id_in(Elf_Data* notes) {
+std::string build_id_in(Elf_Data *notes) {
     GElf_Nhdr note;
     size_t name = 0;
     size_t value = 0;
     for (size_t next = 0; (next = gelf_getnote(notes, next, &note, &name, &value)) != 0;) {
-        const auto* bytes = static_cast<const std::uint8_t*>(notes->d_buf);
+        const auto *bytes = static_cast<const std::uint8_t *>(notes->d_buf);
         if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
             std::memcmp(bytes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)
             return to_hex({bytes + value, note.n_descsz});
@@ -40,11 +40,11 @@ std::string build_id_in(Elf_Data* notes) {
 
 } // namespace
 
-void File::Closer::operator()(Elf* elf) const {
+void File::Closer::operator()(Elf *elf) const {
     elf_end(elf);
 }
 
-Result<File> File::open(const std::string& path) {
+Result<File> File::open(const std::string &path) {
     // Merely opening a FIFO or a device can block, or have effects.
     struct stat status;
     if (stat(path.c_str(), &status) != 0)
@@ -68,27 +68,27 @@ Result<File> File::from_bytes(std::vector<std::uint8_t> bytes, std::string name)
     file.owned_bytes_ = std::move(bytes);
     elf_version(EV_CURRENT);
     file.elf_.reset(
-        elf_memory(reinterpret_cast<char*>(file.owned_bytes_.data()), file.owned_bytes_.size()));
+        elf_memory(reinterpret_cast<char *>(file.owned_bytes_.data()), file.owned_bytes_.size()));
     USTACK_TRY(file.read_headers());
     return file;
 }
 
 Result<> File::read_headers() {
     const auto damaged = [this] { return fail("{}: damaged ELF file: {}", path_, elf_errmsg(-1)); };
-    Elf* elf = handle();
+    Elf *elf = handle();
     if (elf == nullptr)
         return damaged();
     if (elf_kind(elf) != ELF_K_ELF)
         return fail("{}: not an ELF file", path_);
 
     size_t size = 0;
-    const char* start = elf_rawfile(elf, &size);
+    const char *start = elf_rawfile(elf, &size);
     GElf_Ehdr header;
     size_t segment_count = 0;
     if (start == nullptr || gelf_getehdr(elf, &header) == nullptr ||
         elf_getphdrnum(elf, &segment_count) != 0)
         return damaged();
-    bytes_ = {reinterpret_cast<const std::uint8_t*>(start), size};
+    bytes_ = {reinterpret_cast<const std::uint8_t *>(start), size};
     machine_ = header.e_machine;
     type_ = header.e_type;
     entry_ = ElfAddress{header.e_entry};
@@ -111,7 +111,7 @@ Result<> File::read_headers() {
     elf_getshdrstrndx(elf, &names);
     GElf_Shdr section;
     for (std::uint32_t index = 0; gelf_getshdr(elf_getscn(elf, index), &section); ++index) {
-        const char* name = elf_strptr(elf, names, section.sh_name);
+        const char *name = elf_strptr(elf, names, section.sh_name);
         sections_.push_back({name != nullptr ? name : "", index, section.sh_type, section.sh_flags,
                              section.sh_offset, section.sh_addr, section.sh_size,
                              section.sh_entsize, section.sh_link});
@@ -120,16 +120,16 @@ Result<> File::read_headers() {
 }
 
 std::string File::build_id() const {
-    for (const Section& section : sections_) {
+    for (const Section &section : sections_) {
         if (section.type != SHT_NOTE)
             continue;
         if (std::string id = build_id_in(data_of(handle(), section.index)); !id.empty())
             return id;
     }
-    for (const Segment& segment : segments_) {
+    for (const Segment &segment : segments_) {
         if (segment.type != PT_NOTE)
             continue;
-        Elf_Data* notes = elf_getdata_rawchunk(handle(), static_cast<int64_t>(segment.offset),
+        Elf_Data *notes = elf_getdata_rawchunk(handle(), static_cast<int64_t>(segment.offset),
                                                segment.file_size, ELF_T_NHDR);
         if (std::string id = build_id_in(notes); !id.empty())
             return id;
@@ -138,7 +138,7 @@ std::string File::build_id() const {
 }
 
 std::optional<DebugLink> File::debug_link() const {
-    const Section* link = section(".gnu_debuglink");
+    const Section *link = section(".gnu_debuglink");
     if (link == nullptr)
         return std::nullopt;
     const std::string_view name = string_at(contents(*link), 0);
@@ -148,7 +148,7 @@ std::optional<DebugLink> File::debug_link() const {
     return DebugLink{std::string(name), *checksum};
 }
 
-const Section* File::section(std::string_view name) const {
+const Section *File::section(std::string_view name) const {
     const auto found = std::ranges::find(sections_, name, &Section::name);
     return found == sections_.end() ? nullptr : &*found;
 }
@@ -159,11 +159,11 @@ Bytes File::range(std::uint64_t offset, std::uint64_t size) const {
     return bytes_.subspan(offset, size);
 }
 
-Bytes File::contents(const Section& section) const {
+Bytes File::contents(const Section &section) const {
     return section.type == SHT_NOBITS ? Bytes{} : range(section.offset, section.size);
 }
 
-Bytes File::contents(const Segment& segment) const {
+Bytes File::contents(const Segment &segment) const {
     return range(segment.offset, segment.file_size);
 }
 
@@ -176,7 +176,7 @@ std::optional<std::uint32_t> File::word(Bytes from, std::uint64_t at) const {
 }
 
 std::optional<ElfAddress> File::to_address(FileOffset offset) const {
-    for (const Segment& segment : segments_) {
+    for (const Segment &segment : segments_) {
         const std::uint64_t distance = std::to_underlying(offset) - segment.offset;
         if (segment.type == PT_LOAD && distance < segment.file_size)
             return ElfAddress{segment.address + distance};
@@ -185,7 +185,7 @@ std::optional<ElfAddress> File::to_address(FileOffset offset) const {
 }
 
 std::optional<FileOffset> File::to_offset(ElfAddress address) const {
-    for (const Segment& segment : segments_) {
+    for (const Segment &segment : segments_) {
         const std::uint64_t distance = std::to_underlying(address) - segment.address;
         if (segment.type == PT_LOAD && distance < segment.file_size)
             return FileOffset{segment.offset + distance};
@@ -193,7 +193,7 @@ std::optional<FileOffset> File::to_offset(ElfAddress address) const {
     return std::nullopt;
 }
 
-Bytes File::linked_strings(const Section& section) const {
+Bytes File::linked_strings(const Section &section) const {
     return section.link < sections_.size() ? contents(sections_[section.link]) : Bytes{};
 }
 
@@ -202,7 +202,7 @@ std::vector<Symbol> File::symbols(std::uint32_t table) const {
     if (section == sections_.end())
         return {};
     const Bytes names = linked_strings(*section);
-    Elf_Data* data = data_of(handle(), section->index);
+    Elf_Data *data = data_of(handle(), section->index);
 
     std::vector<Symbol> symbols;
     symbols.reserve(contents(*section).size() / sizeof(Elf64_Sym));
@@ -217,11 +217,11 @@ std::vector<Symbol> File::symbols(std::uint32_t table) const {
     return symbols;
 }
 
-std::vector<Relocation> File::relocations(const Section& section) const {
+std::vector<Relocation> File::relocations(const Section &section) const {
     if (section.link >= sections_.size())
         return {};
-    Elf_Data* data = data_of(handle(), section.index);
-    Elf_Data* symbols = data_of(handle(), section.link);
+    Elf_Data *data = data_of(handle(), section.index);
+    Elf_Data *symbols = data_of(handle(), section.link);
     const Bytes names = linked_strings(sections_[section.link]);
 
     std::vector<Relocation> relocations;

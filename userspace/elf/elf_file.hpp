@@ -63,7 +63,7 @@ struct DebugLink {
     std::string name;
     std::uint32_t checksum = 0;
 
-    bool operator==(const DebugLink&) const = default;
+    bool operator==(const DebugLink &) const = default;
 };
 
 // Every view that a File hands out lasts as long as the File, wherever that is moved.
@@ -71,11 +71,11 @@ struct DebugLink {
 class File {
 public:
     // Refuses anything but a regular file, without opening it. Holds no descriptor.
-    [[nodiscard]] static Result<File> open(const std::string& path);
+    [[nodiscard]] static Result<File> open(const std::string &path);
     [[nodiscard]] static Result<File> from_bytes(std::vector<std::uint8_t> bytes, std::string name);
 
-    [[nodiscard]] const std::string& path() const { return path_; }
-    [[nodiscard]] Elf* handle() const { return elf_.get(); }
+    [[nodiscard]] const std::string &path() const { return path_; }
+    [[nodiscard]] Elf *handle() const { return elf_.get(); }
     [[nodiscard]] std::uint16_t machine() const { return machine_; } // EM_
     [[nodiscard]] std::uint16_t type() const { return type_; }       // ET_
     [[nodiscard]] ElfAddress entry() const { return entry_; }
@@ -91,12 +91,12 @@ public:
     [[nodiscard]] std::span<const Segment> segments() const { return segments_; }
     // Indexed by section number.
     [[nodiscard]] std::span<const Section> sections() const { return sections_; }
-    [[nodiscard]] const Section* section(std::string_view name) const;
+    [[nodiscard]] const Section *section(std::string_view name) const;
 
     [[nodiscard]] Bytes bytes() const { return bytes_; }
     // As stored: in the file's byte order, and not decompressed.
-    [[nodiscard]] Bytes contents(const Section& section) const;
-    [[nodiscard]] Bytes contents(const Segment& segment) const;
+    [[nodiscard]] Bytes contents(const Section &section) const;
+    [[nodiscard]] Bytes contents(const Segment &segment) const;
     // The word at `at` in the file's byte order, if `from` holds all of it.
     [[nodiscard]] std::optional<std::uint32_t> word(Bytes from, std::uint64_t at) const;
 
@@ -107,17 +107,17 @@ public:
     // `table` is SHT_SYMTAB or SHT_DYNSYM. Undefined symbols are left out.
     [[nodiscard]] std::vector<Symbol> symbols(std::uint32_t table) const;
     // Of an SHT_RELA section, in order.
-    [[nodiscard]] std::vector<Relocation> relocations(const Section& section) const;
+    [[nodiscard]] std::vector<Relocation> relocations(const Section &section) const;
 
 private:
     struct Closer {
-        void operator()(Elf* elf) const;
+        void operator()(Elf *elf) const;
     };
 
     File() = default;
     [[nodiscard]] Result<> read_headers();
     [[nodiscard]] Bytes range(std::uint64_t offset, std::uint64_t size) const;
-    [[nodiscard]] Bytes linked_strings(const Section& section) const;
+    [[nodiscard]] Bytes linked_strings(const Section &section) const;
 
     std::string path_;
     std::vector<std::uint8_t> owned_bytes_;

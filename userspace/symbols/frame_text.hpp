@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// A named frame as JSON and as a line of text, the same for every command.
+#pragma once
+
+#include "base/names.hpp"
+#include "symbols/name.hpp"
+#include "symbols/object.hpp"
+
+namespace ustack::symbols {
+
+struct NamedFrame {
+    // Absent when only a file was given.
+    std::optional<RuntimeAddress> address;
+    // Null, or of the anonymous kind, in memory that no file backs.
+    const Object *object = nullptr;
+    FileOffset offset{};
+    RuleSource rule_source = RuleSource::none;
+    // Never null, but it may be empty.
+    const Name *name = nullptr;
+
+    // Whether there is a path, and `offset` counts from its start.
+    [[nodiscard]] bool in_file() const {
+        return object != nullptr && object->kind != ObjectKind::anonymous &&
+               object->kind != ObjectKind::kernel;
+    }
+};
+
+// These append, and skip std::format: reports call them for every sample.
+void append_decimal(std::string &out, std::uint64_t value);
+// Without "0x".
+void append_hex(std::string &out, std::uint64_t value);
+// Quoted, and all ASCII. Bytes that are not UTF-8 become U+FFFD.
+void append_json_string(std::string &out, std::string_view bytes);
+
+// One object with the fields of a frame, as docs/profiling.md lists them.
+void append_json(std::string &out, const NamedFrame &frame);
+
+// "PATH+0xOFFSET", or else the bare address. Raw bytes.
+[[nodiscard]] std::string place(const NamedFrame &frame);
+
+// "SYMBOL+0x12 (PATH+0xOFFSET) at FILE:LINE", after a line for each inlined function. Each line
+// starts with `indent` and ends in a newline. Safe on a terminal.
+[[nodiscard]] std::string describe(const NamedFrame &frame, std::string_view indent,
+                                   bool with_origin = false);
+
+} // namespace ustack::symbols

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Tries an object's sources of names, cheapest first.
+#include "symbols/object_symbols.hpp"
+
+#include "symbols/demangle.hpp"
+#include "symbols/function_start.hpp"
+#include "symbols/mini_debug_info.hpp"
+#include "symbols/perf_map.hpp"
+#include "symbols/plt.hpp"
+#include "symbols/source_lines.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace ustack::symbols {
+namespace {
+
+// Something that is looked for once, and may not be there.
+template <typename T>
+class Lazy {
+public:
+    T *get(auto load) {
+        if (!std::exchange(tried_, true))
+            load(value_);
+        return value_ ? &*value_ : nullptr;
+    }
+    [[nodiscard]] const std::optional<T> &loaded() const { return value_; }
+
+private:
+    bool tried_ = false;
+    std::optional<T> value_;
+};
+
+bool try_table(const SymbolTable *table, Origin origin, ElfAddress address, Name &name) {
+    const SymbolTable::Entry *entry = table ? table->find(std::to_underlying(address)) : nullptr;
+    if (entry == nullptr)
+        return false;
+    // .symtab appends versions, as in memcpy@@GLIBC_2.14.
+    set_symbol(name, origin == Origin::plt ? entry->name
+                                           : entry->name.substr(0, entry->name.find('@', 1)));
+    name.origin = origin;
+    name.offset = std::to_underlying(address) - entry->start;
+    return true;
+}
+
+} // namespace
+
+class ObjectSymbols::State {
+public:
+    State(Finder &finder, Object object, std::optional<elf::File> given)
+        : finder_(finder), object_(std::move(object)) {
+        if (given)
+            binary_.get([&](auto &binary) { binary = std::move(given); });
+    }
+
+    [[nodiscard]] const Object &object() const { return object_; }
+
+    const elf::File *binary() {
+        return binary_.get([&](auto &binary) { binary = finder_.binary(object_); });
+    }
+
+    const PerfMap *perf_map() {
+        return perf_map_.get([&](auto &map) {
+            const std::string path =
+                text("{}/tmp/perf-{}.map", finder_.options().symfs, object_.pid);
+            Result<PerfMap> read =
+                open_perf_map(path).and_then([&](const Fd &fd) { return PerfMap::read(fd, path); });
+            if (!read && read.error().code != ENOENT)
+                finder_.warn(read.error().message);
+            if (!read)
+                return;
+            if (!read->damage().empty())
+                finder_.warn(text("{}: {}", path, read->damage()));
+            map = std::move(*read);
+            perf_map_path_ = path;
+        });
+    }
+
+    std::optional<ElfAddress> to_address(std::uint64_t offset) {
+        for (const CodeSegment &segment : object_.segments) {
+            if (offset - segment.offset < segment.size)
+                return ElfAddress{segment.address + (offset - segment.offset)};
+        }
+        return binary() ? binary()->to_address(FileOffset{offset}) : std::nullopt;
+    }
+
+    Name name(ElfAddress address) {
+        Name name;
+        const bool found =
+            try_table(plt_around(address), Origin::plt, address, name) ||
+            try_table(table(symtab_, binary(), SHT_SYMTAB), Origin::symtab, address, name) ||
+            try_table(table(dynsym_, binary(), SHT_DYNSYM), Origin::dynsym, address, name) ||
+            try_table(table(mini_symtab_, mini_debug_info(), SHT_SYMTAB), Origin::gnu_debugdata,
+                      address, name);
+        if (!found && debug_file())
+            try_table(table(debug_symtab_, &debug_file()->file, SHT_SYMTAB), debug_file()->origin,
+                      address, name);
+        if (SourceLines *lines = finder_.options().source_lines ? source_lines() : nullptr)
+            lines->describe(address, name);
+        return name;
+    }
+
+    [[nodiscard]] std::vector<std::string> files() const {
+        std::vector<std::string> paths;
+        if (binary_.loaded())
+            paths.push_back(binary_.loaded()->path());
+        if (debug_file_.loaded())
+            paths.push_back(debug_file_.loaded()->file.path());
+        if (perf_map_.loaded())
+            paths.push_back(perf_map_path_);
+        return paths;
+    }
+
+private:
+    static const SymbolTable *table(Lazy<SymbolTable> &lazy, const elf::File *file,
+                                    std::uint32_t type) {
+        return file ? lazy.get([&](auto &table) { table.emplace(*file, type); }) : nullptr;
+    }
+
+    const SymbolTable *plt_around(ElfAddress address) {
+        const auto holds = [&](const elf::Section &section) {
+            return section.contains(address) && section.type != SHT_NOBITS && is_plt(section);
+        };
+        if (!binary() || std::ranges::none_of(binary()->sections(), holds))
+            return nullptr;
+        return plt_.get([&](auto &plt) { plt = read_plt(*binary(), plt_names_); });
+    }
+
+    const elf::File *mini_debug_info() {
+        return mini_debug_info_.get([&](auto &mini) {
+            const elf::Section *section = binary() ? binary()->section(".gnu_debugdata") : nullptr;
+            if (section == nullptr)
+                return;
+            if (Result<elf::File> file = read_mini_debug_info(*binary(), *section))
+                mini = std::move(*file);
+            else
+                finder_.warn(file.error().message);
+        });
+    }
+
+    const DebugFile *debug_file() {
+        return debug_file_.get([&](auto &debug) {
+            Object linked = object_;
+            std::string folder;
+            if (binary()) {
+                if (!linked.debug_link)
+                    linked.debug_link = binary()->debug_link();
+                // Its debug file lies beside the binary itself, not beside a link to it.
+                const std::unique_ptr<char, decltype(&std::free)> real(
+                    realpath(binary()->path().c_str(), nullptr), std::free);
+                if (const std::string path = real ? real.get() : ""; path.contains('/'))
+                    folder = path.substr(0, path.rfind('/'));
+            }
+            debug = finder_.debug_file(linked, folder);
+        });
+    }
+
+    SourceLines *source_lines() {
+        return source_lines_.get([&](auto &lines) {
+            if (binary() && has_dwarf(*binary()))
+                lines.emplace(*binary(), finder_);
+            else if (debug_file() && has_dwarf(debug_file()->file))
+                lines.emplace(debug_file()->file, finder_);
+        });
+    }
+
+    Finder &finder_;
+    Object object_;
+    Lazy<elf::File> binary_;
+    Lazy<elf::File> mini_debug_info_;
+    Lazy<DebugFile> debug_file_;
+    std::deque<std::string> plt_names_;
+    Lazy<SymbolTable> plt_;
+    Lazy<SymbolTable> symtab_;
+    Lazy<SymbolTable> dynsym_;
+    Lazy<SymbolTable> mini_symtab_;
+    Lazy<SymbolTable> debug_symtab_;
+    Lazy<SourceLines> source_lines_;
+    Lazy<PerfMap> perf_map_;
+    std::string perf_map_path_;
+};
+
+ObjectSymbols::ObjectSymbols(Finder &finder, Object object, std::optional<elf::File> binary)
+    : state_(std::make_unique<State>(finder, std::move(object), std::move(binary))) {}
+ObjectSymbols::ObjectSymbols(ObjectSymbols &&) noexcept = default;
+ObjectSymbols::~ObjectSymbols() = default;
+
+Result<ObjectSymbols> ObjectSymbols::open(Finder &finder, const std::string &path) {
+    elf::File file = USTACK_TRY(elf::File::open(path));
+    if (file.truncated())
+        return fail("{}: damaged ELF file: it is cut short", path);
+    Object object{.path = path, .build_id = file.build_id()};
+    return ObjectSymbols(finder, std::move(object), std::move(file));
+}
+
+const Object &ObjectSymbols::object() const {
+    return state_->object();
+}
+
+Name ObjectSymbols::name(FileOffset offset, bool exact) {
+    const ObjectKind kind = object().kind;
+    if (kind == ObjectKind::anonymous && state_->perf_map())
+        return state_->perf_map()->name(std::to_underlying(offset), exact);
+    if (kind != ObjectKind::file && kind != ObjectKind::vdso)
+        return {};
+    const auto address = state_->to_address(naming_byte(std::to_underlying(offset), exact));
+    Name name = address ? state_->name(*address) : Name{};
+    if (name && !exact)
+        ++name.offset;
+    return name;
+}
+
+Name ObjectSymbols::name(ElfAddress address) {
+    return state_->name(address);
+}
+
+std::optional<FileOffset> ObjectSymbols::function_start(FileOffset offset, bool exact) {
+    const elf::File *binary = state_->binary();
+    if (binary == nullptr)
+        return std::nullopt;
+    return state_->to_address(naming_byte(std::to_underlying(offset), exact))
+        .and_then([&](ElfAddress address) { return symbols::function_start(*binary, address); })
+        .and_then([&](ElfAddress start) { return binary->to_offset(start); });
+}
+
+std::vector<std::string> ObjectSymbols::files() const {
+    return state_->files();
+}
+
+} // namespace ustack::symbols

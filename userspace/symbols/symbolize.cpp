@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// ustack symbolize: names offsets in one file.
+#include "symbols/symbolize.hpp"
+
+#include "base/text.hpp"
+#include "symbols/frame_text.hpp"
+#include "symbols/object_symbols.hpp"
+
+#include <charconv>
+
+namespace ustack::symbols {
+namespace {
+
+Result<FileOffset> parse_offset(std::string_view typed) {
+    const bool prefixed = typed.starts_with("0x") || typed.starts_with("0X");
+    const std::string_view digits = typed.substr(prefixed ? 2 : 0);
+    std::uint64_t value = 0;
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value, 16);
+    if (error != std::errc{} || end != digits.end())
+        return fail("'{}' is not a file offset; write it in hexadecimal, as in 0x1a40", typed);
+    return FileOffset{value};
+}
+
+} // namespace
+
+Result<> symbolize(const SymbolizeRequest &request) {
+    std::vector<FileOffset> offsets;
+    offsets.reserve(request.offsets.size());
+    for (const std::string &typed : request.offsets)
+        offsets.push_back(USTACK_TRY(parse_offset(typed)));
+    USTACK_TRY(check(request.options));
+    Finder finder(request.options);
+    ObjectSymbols symbols = USTACK_TRY(ObjectSymbols::open(finder, request.path));
+
+    for (const FileOffset offset : offsets) {
+        const Name name = symbols.name(offset, !request.return_addresses);
+        const NamedFrame frame{.object = &symbols.object(), .offset = offset, .name = &name};
+        if (request.json) {
+            std::string line;
+            append_json(line, frame);
+            write_output(line += '\n');
+        } else {
+            write_output(describe(frame, "", true));
+        }
+    }
+    return {};
+}
+
+} // namespace ustack::symbols
