@@ -4,6 +4,7 @@ ustack_fill_target(ustack USES
     base
     symbols
     status
+    verify
 )
 set_target_properties(ustack PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${USTACK_STAGE}/bin)
 # CLI11's bodies are compiled once, in cli11.cpp.

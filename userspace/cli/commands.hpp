@@ -36,7 +36,7 @@ inline constexpr std::initializer_list<Command> commands = {
 
     {"symbolize", define_symbolize},
 
-    // {"verify", define_verify},
+    {"verify", define_verify},
 
     // {"table", define_table},
 

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// ustack verify
+#include "cli/commands.hpp"
+#include "verify/output.hpp"
+
+namespace ustack::cli {
+
+Action define_verify(CLI::App &command) {
+    struct Arguments {
+        verify::Options options{.replay_folder = "."};
+        std::string sources = "sframe,eh_frame,fp";
+        bool json = false;
+        bool verbose = false;
+    };
+    const auto arguments = std::make_shared<Arguments>();
+    verify::Options &options = arguments->options;
+
+    command.description("Compare each kernel stack of a command with an independent oracle's");
+    command.footer(
+        "Exits with 0 if all stacks agree, 1 on a mismatch, and 2 if none was compared.\n\n"
+        "Examples:\n"
+        "  ustack verify -- python3 -c 'sum(range(10**7))'\n"
+        "  ustack verify --sources sframe -F 2000 -- ./program\n"
+        "  ustack verify -e syscalls:sys_enter_openat --json -- ls\n"
+        "  ustack verify --step -- /bin/true");
+    command.positionals_at_end();
+    CLI::Option *events =
+        command.add_option("-e,--event", options.events, "What to sample, as in perf (cpu-clock)")
+            ->type_name("EVENT")
+            ->delimiter(',')
+            ->allow_extra_args(false);
+    CLI::Option *frequency =
+        command.add_option("-F,--freq", options.frequency, "Samples a second (999 for clocks)")
+            ->type_name("HZ")
+            ->check(CLI::Range(1, USTACK_MAX_FREQUENCY));
+    CLI::Option *period =
+        command.add_option("-c,--count", options.period, "Sample once in this many events")
+            ->type_name("PERIOD")
+            ->check(CLI::Range(std::int64_t{1}, std::int64_t{INT64_MAX}).description(""))
+            ->excludes(frequency);
+    command.add_flag("--step", options.step, "Check every instruction against a shadow stack")
+        ->excludes(events, frequency, period);
+    command.add_option("--sources", arguments->sources, "What the module may unwind by")
+        ->type_name("LIST")
+        ->capture_default_str();
+    command.add_option("--max-depth", options.limits.max_depth, "Frames in a stack")
+        ->type_name("N")
+        ->check(CLI::Range(1, USTACK_MAX_DEPTH))
+        ->capture_default_str();
+    command.add_option("--replay-dir", options.replay_folder, "Where to save mismatches (.)")
+        ->type_name("DIR")
+        ->check(CLI::ExistingDirectory.description(""));
+    command.add_flag("--json", arguments->json, "Print JSON; the last line is the summary");
+    command.add_flag("-v,--verbose", arguments->verbose, "Show every stack, not only mismatches");
+    command.add_option("COMMAND", options.command, "The command and its arguments")->required();
+
+    return [arguments]() -> Result<int> {
+        arguments->options.limits.sources = USTACK_TRY(parse_sources(arguments->sources));
+        const verify::Summary summary = USTACK_TRY(
+            verify::run_and_print(arguments->options, arguments->json, arguments->verbose));
+        return summary.mismatches > 0 ? exit_disagreement : exit_success;
+    };
+}
+
+} // namespace ustack::cli

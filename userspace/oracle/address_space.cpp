@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Address spaces read through /proc, and ones that the module describes.
+#include "oracle/address_space.hpp"
+
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+
+namespace ustack::oracle {
+namespace {
+
+constexpr std::string_view vdso_name = "[vdso]";
+
+std::string read_link(const std::string &path) {
+    char target[PATH_MAX];
+    const ssize_t size = readlink(path.c_str(), target, sizeof target);
+    return {target, static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
+}
+
+// /proc also puts labels on some anonymous memory.
+bool is_label(std::string_view name) {
+    return name == "[heap]" || name == "[stack]" || name.starts_with("[anon:");
+}
+
+class LiveSpace final : public AddressSpace {
+public:
+    LiveSpace(std::string folder, Fd maps, Fd memory, ImageCache &images)
+        : folder_(std::move(folder)), maps_(std::move(maps)), memory_(std::move(memory)),
+          root_(read_link(folder_ + "/root")), images_(images) {}
+
+private:
+    // Asking maps about one address is far quicker than having it print every line.
+    std::optional<procmap_query> query(std::uint64_t address, std::uint64_t flags,
+                                       std::span<char> name = {}) const {
+        procmap_query request{.size = sizeof request,
+                              .query_flags = flags,
+                              .query_addr = address,
+                              .vma_name_size = static_cast<std::uint32_t>(name.size()),
+                              .vma_name_addr = reinterpret_cast<std::uint64_t>(name.data())};
+        if (ioctl(maps_.get(), PROCMAP_QUERY, &request) != 0)
+            return std::nullopt;
+        return request;
+    }
+
+    std::optional<Mapping> find_code(std::uint64_t address) override {
+        char name[PATH_MAX];
+        const auto area = query(address, PROCMAP_QUERY_VMA_EXECUTABLE, name);
+        if (!area)
+            return std::nullopt;
+        Mapping mapping{area->vma_start, area->vma_end, area->vma_offset};
+        if (area->vma_name_size == 0 || is_label(name))
+            return mapping;
+
+        mapping.path = name;
+        if (mapping.path == vdso_name) {
+            mapping.image = images_.vdso(*this, mapping.start, mapping.end);
+        } else if (area->inode != 0) {
+            // This reaches the very file, though it be deleted or in another namespace.
+            const std::string link =
+                text("{}/map_files/{:x}-{:x}", folder_, mapping.start, mapping.end);
+            mapping.image = images_.file(link);
+            if (root_ != "/" && mapping.path.starts_with(root_ + "/"))
+                mapping.path.erase(0, root_.size());
+        }
+        return mapping;
+    }
+
+    bool read_block(std::uint64_t address, Block &block) override {
+        // mem would also read guard pages, and grow the stack.
+        if (address - readable_.vma_start >= readable_.vma_end - readable_.vma_start) {
+            const auto area = query(address, PROCMAP_QUERY_VMA_READABLE);
+            if (!area)
+                return false;
+            readable_ = *area;
+        }
+        return pread(memory_.get(), block.data(), block.size(), static_cast<off_t>(address)) ==
+               std::ssize(block);
+    }
+
+    std::string folder_;
+    Fd maps_;
+    Fd memory_;
+    // The process's root, as we see it.
+    std::string root_;
+    procmap_query readable_{};
+    ImageCache &images_;
+};
+
+class DescribedSpace final : public AddressSpace {
+public:
+    DescribedSpace(int tid, std::vector<Mapping> mappings, ReadMemory reader, ImageCache &images)
+        : tid_(tid), mappings_(std::move(mappings)), reader_(std::move(reader)), images_(images) {}
+
+private:
+    std::optional<Mapping> find_code(std::uint64_t address) override {
+        const auto found = std::ranges::find_if(mappings_, [address](const Mapping &mapping) {
+            return address >= mapping.start && address < mapping.end;
+        });
+        if (found == mappings_.end())
+            return std::nullopt;
+        Mapping mapping = *found;
+        if (mapping.path == vdso_name) {
+            mapping.image = images_.vdso(*this, mapping.start, mapping.end);
+        } else if (mapping.path.starts_with('/')) {
+            // A thread that is exiting has given up its root.
+            mapping.image = images_.file(text("/proc/{}/root{}", tid_, mapping.path));
+            if (!mapping.image)
+                mapping.image = images_.file(mapping.path);
+        }
+        return mapping;
+    }
+
+    bool read_block(std::uint64_t address, Block &block) override {
+        return reader_(address, block);
+    }
+
+    int tid_;
+    std::vector<Mapping> mappings_;
+    ReadMemory reader_;
+    ImageCache &images_;
+};
+
+} // namespace
+
+std::shared_ptr<const Mapping> AddressSpace::code_at(std::uint64_t address) {
+    for (const auto &mapping : code_) {
+        if (address >= mapping->start && address < mapping->end)
+            return mapping;
+    }
+    std::optional<Mapping> mapping = find_code(address);
+    if (!mapping)
+        return nullptr;
+    return code_.emplace_back(std::make_shared<Mapping>(std::move(*mapping)));
+}
+
+bool AddressSpace::read(std::uint64_t address, std::span<std::byte> into) {
+    while (!into.empty()) {
+        const std::uint64_t within = address % block_size;
+        auto [entry, is_new] = blocks_.try_emplace(address - within);
+        std::unique_ptr<Block> &block = entry->second;
+        if (is_new) {
+            block = std::make_unique_for_overwrite<Block>();
+            if (!read_block(address - within, *block))
+                block.reset();
+        }
+        if (!block)
+            return false;
+        const std::size_t size = std::min(into.size(), block_size - within);
+        std::copy_n(block->begin() + within, size, into.begin());
+        into = into.subspan(size);
+        address += size;
+    }
+    return true;
+}
+
+Result<std::unique_ptr<AddressSpace>> open_address_space(int tid, ImageCache &images) {
+    std::string folder = text("/proc/{}", tid);
+    Fd maps = USTACK_TRY(open_file(folder + "/maps"));
+    Fd memory = USTACK_TRY(open_file(folder + "/mem"));
+    return std::make_unique<LiveSpace>(std::move(folder), std::move(maps), std::move(memory),
+                                       images);
+}
+
+std::unique_ptr<AddressSpace> describe_address_space(int tid, std::vector<Mapping> mappings,
+                                                     ReadMemory read, ImageCache &images) {
+    return std::make_unique<DescribedSpace>(tid, std::move(mappings), std::move(read), images);
+}
+
+} // namespace ustack::oracle

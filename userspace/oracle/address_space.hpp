@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The mappings and memory of a process that is standing still.
+#pragma once
+
+#include "oracle/image.hpp"
+
+#include <functional>
+
+namespace ustack::oracle {
+
+// Executable memory.
+struct Mapping {
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    std::uint64_t offset = 0;
+    // As the process itself sees it, or a name such as "[vdso]". Empty if anonymous.
+    std::string path;
+    // Null if there is no file, or none that the oracle can reach.
+    std::shared_ptr<Image> image;
+
+    [[nodiscard]] bool is_out_of_reach() const { return !image && path.starts_with('/'); }
+};
+
+// Remembers what it has read, so make a new one, or forget, once the process has run.
+class AddressSpace : public Memory {
+public:
+    // Null if nothing executable is there.
+    [[nodiscard]] std::shared_ptr<const Mapping> code_at(std::uint64_t address);
+    [[nodiscard]] bool read(std::uint64_t address, std::span<std::byte> into) final;
+    void forget_memory() { blocks_.clear(); }
+
+protected:
+    // A divisor of every page size.
+    static constexpr std::uint64_t block_size = 4096;
+    using Block = std::array<std::byte, block_size>;
+
+    [[nodiscard]] virtual std::optional<Mapping> find_code(std::uint64_t address) = 0;
+    [[nodiscard]] virtual bool read_block(std::uint64_t address, Block &block) = 0;
+
+private:
+    std::vector<std::shared_ptr<const Mapping>> code_;
+    std::unordered_map<std::uint64_t, std::unique_ptr<Block>> blocks_;
+};
+
+// A thread's address space, read through /proc.
+[[nodiscard]] Result<std::unique_ptr<AddressSpace>> open_address_space(int tid, ImageCache &images);
+
+using ReadMemory = std::function<bool(std::uint64_t address, std::span<std::byte> into)>;
+
+// One that /proc no longer shows, after execve or exit. Files are found by the paths in
+// `mappings`, whose images are ignored.
+[[nodiscard]] std::unique_ptr<AddressSpace>
+describe_address_space(int tid, std::vector<Mapping> mappings, ReadMemory read, ImageCache &images);
+
+} // namespace ustack::oracle

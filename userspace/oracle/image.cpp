@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Reads a file's tables, build ID and symbols through elfutils.
+#include "oracle/image.hpp"
+
+#include <elfutils/libdwelf.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace ustack::oracle {
+namespace {
+
+constexpr std::uint32_t sframe_segment = 0x6474e554;
+// The loader's entry stub, the longest that we know, takes under 128 bytes.
+constexpr std::uint64_t max_entry_stub_size = 256;
+// Bounds on following code without CFI. The largest that we need to cover is the vDSO's.
+constexpr std::uint64_t max_trace_reach = 8192;
+constexpr std::size_t max_trace_steps = 8192;
+// Past this many files the cache starts afresh.
+constexpr std::size_t max_cached_files = 1024;
+
+template <typename T>
+std::span<const T> items_of(const Elf_Data *data) {
+    if (!data || !data->d_buf)
+        return {};
+    return {static_cast<const T *>(data->d_buf), data->d_size / sizeof(T)};
+}
+
+bool is_function(const Elf64_Sym &symbol) {
+    const unsigned type = ELF64_ST_TYPE(symbol.st_info);
+    return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF;
+}
+
+} // namespace
+
+Image::Image(const Fd &file) {
+    elf_version(EV_CURRENT);
+    // Not mapped: the file's owner may truncate it.
+    elf_.reset(elf_begin(file.get(), ELF_C_READ, nullptr));
+    load();
+    elf_cntl(elf_.get(), ELF_C_FDDONE);
+}
+
+Image::Image(std::string bytes) : bytes_(std::move(bytes)) {
+    elf_version(EV_CURRENT);
+    elf_.reset(elf_memory(bytes_.data(), bytes_.size()));
+    load();
+}
+
+void Image::load() {
+    Elf *elf = elf_.get();
+    const Elf64_Ehdr *header = elf64_getehdr(elf);
+    if (!header || header->e_machine != machine.elf_machine)
+        return;
+    entry_point_ = header->e_entry;
+
+    std::size_t count = 0;
+    damaged_ = elf_getphdrnum(elf, &count) != 0;
+    for (std::size_t i = 0; i < count; ++i) {
+        GElf_Phdr segment;
+        if (gelf_getphdr(elf, static_cast<int>(i), &segment))
+            load_segment(segment);
+        else
+            damaged_ = true;
+    }
+    std::size_t names = 0;
+    if (elf_getshdrstrndx(elf, &names) == 0) {
+        for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf, section));)
+            load_section(section, names);
+    }
+
+    const void *id = nullptr;
+    if (const ssize_t size = dwelf_elf_gnu_build_id(elf, &id); size > 0)
+        build_id_.assign(static_cast<const std::uint8_t *>(id),
+                         static_cast<const std::uint8_t *>(id) + size);
+    cfi_.reset(dwarf_getcfi_elf(elf));
+    damaged_ |= has_eh_frame_ && !cfi_;
+}
+
+template <typename T>
+std::span<const T> Image::chunk(const GElf_Phdr &segment, Elf_Type type) {
+    const Elf_Data *data = elf_getdata_rawchunk(
+        elf_.get(), static_cast<std::int64_t>(segment.p_offset), segment.p_filesz, type);
+    damaged_ |= !data;
+    return items_of<T>(data);
+}
+
+void Image::load_segment(const GElf_Phdr &segment) {
+    if (segment.p_filesz == 0)
+        return;
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X)) {
+        code_.push_back(segment);
+    } else if (segment.p_type == PT_GNU_EH_FRAME) {
+        has_eh_frame_ = true;
+    } else if (segment.p_type == sframe_segment) {
+        has_sframe_ = true;
+        sframe_ = {std::string_view(chunk<char>(segment, ELF_T_BYTE)), segment.p_vaddr};
+    } else if (segment.p_type == PT_DYNAMIC) {
+        for (const Elf64_Dyn &entry : chunk<Elf64_Dyn>(segment, ELF_T_DYN)) {
+            if (entry.d_tag == DT_INIT || entry.d_tag == DT_FINI)
+                init_and_fini_.push_back(entry.d_un.d_ptr);
+        }
+    }
+}
+
+void Image::load_section(Elf_Scn *section, std::size_t names) {
+    constexpr std::uint64_t max_slots = 65536;
+    const Elf64_Shdr *header = elf64_getshdr(section);
+    const char *raw_name = header ? elf_strptr(elf_.get(), names, header->sh_name) : nullptr;
+    if (!raw_name)
+        return;
+    const std::string_view name = raw_name;
+    const std::uint64_t start = header->sh_addr;
+
+    if (header->sh_type == SHT_SYMTAB || header->sh_type == SHT_DYNSYM) {
+        Elf_Scn *strings = elf_getscn(elf_.get(), header->sh_link);
+        symbol_tables_.push_back({items_of<Elf64_Sym>(elf_getdata(section, nullptr)),
+                                  std::string_view(items_of<char>(elf_getdata(strings, nullptr)))});
+    } else if (header->sh_type == SHT_INIT_ARRAY || header->sh_type == SHT_FINI_ARRAY) {
+        for (std::uint64_t i = 0; i < std::min(header->sh_size / sizeof start, max_slots); ++i)
+            initializer_slots_.push_back(start + i * sizeof start);
+    } else if (name == ".init" || name == ".fini") {
+        init_and_fini_.push_back(start);
+    } else if (name == ".eh_frame") {
+        // Four bytes are a terminator alone.
+        has_eh_frame_ |= header->sh_size > sizeof(std::uint32_t);
+    } else if (name.starts_with(".plt") || name == ".iplt") {
+        // The stubs of the other sections push nothing.
+        const bool is_lazy = name == ".plt";
+        stubs_.push_back({start, start + (is_lazy ? machine.plt_header_size : 0),
+                          start + header->sh_size, is_lazy ? machine.plt_stride : 1});
+    }
+}
+
+std::optional<ElfAddress> Image::address_of(FileOffset offset) const {
+    for (const GElf_Phdr &segment : code_) {
+        const std::uint64_t within = std::to_underlying(offset) - segment.p_offset;
+        if (within < segment.p_filesz)
+            return ElfAddress{segment.p_vaddr + within};
+    }
+    return std::nullopt;
+}
+
+const std::expected<Row, End> &Image::row_at(ElfAddress address) {
+    const auto [entry, is_new] = rows_.try_emplace(address, std::unexpected(End::no_rule));
+    if (is_new && cfi_)
+        entry->second = find_row(cfi_.get(), std::to_underlying(address));
+    return entry->second;
+}
+
+Coverage Image::sframe_at(ElfAddress address) const {
+    return sframe_.at(std::to_underlying(address));
+}
+
+bool Image::in_entry_stub(ElfAddress address) {
+    const std::uint64_t last = std::to_underlying(address);
+    if (entry_point_ == 0 || last - entry_point_ >= max_entry_stub_size)
+        return false;
+    for (std::uint64_t at = entry_point_; at <= last; ++at) {
+        if (row_at(ElfAddress{at}))
+            return false;
+    }
+    return true;
+}
+
+std::vector<std::uint64_t> Image::entries_near(std::uint64_t address, Memory &memory,
+                                               std::uint64_t bias) const {
+    for (const Stubs &stubs : stubs_) {
+        if (address < stubs.header || address >= stubs.end)
+            continue;
+        if (address >= stubs.start)
+            return {address - (address - stubs.start) % stubs.stride};
+        return {plt_header_is_entry(memory, bias + stubs.header) ? stubs.header : stubs.start};
+    }
+
+    std::vector<std::uint64_t> entries = init_and_fini_;
+    for (const std::uint64_t slot : initializer_slots_)
+        entries.push_back(memory.load(bias + slot).value_or(0) - bias);
+    for (const SymbolTable &table : symbol_tables_) {
+        for (const Elf64_Sym &symbol : table.symbols) {
+            if (is_function(symbol))
+                entries.push_back(symbol.st_value);
+        }
+    }
+    // Nothing calls the entry point.
+    std::erase_if(entries, [&](std::uint64_t entry) {
+        return entry == entry_point_ || entry - (address - max_trace_reach) > 2 * max_trace_reach;
+    });
+    return entries;
+}
+
+const Row *Image::trace_to(ElfAddress address, Memory &memory, std::uint64_t bias) {
+    const auto [note, is_new] = traced_.try_emplace(address);
+    if (!is_new)
+        return note->second ? &*note->second : nullptr;
+
+    // Breadth first, so that an entry itself wins over a path that runs into it.
+    std::vector<CodeState> queue;
+    for (const std::uint64_t entry : entries_near(std::to_underlying(address), memory, bias))
+        queue.push_back({.pc = bias + entry});
+    std::unordered_set<std::uint64_t> seen;
+    for (std::size_t i = 0; i < queue.size() && seen.size() < max_trace_steps; ++i) {
+        const CodeState state = queue[i];
+        const ElfAddress here{state.pc - bias};
+        if (here == address)
+            return &note->second.emplace(row_of(state));
+        if (!seen.insert(state.pc).second || row_at(here))
+            continue;
+        for (const CodeState &next : successors(memory, state))
+            queue.push_back(next);
+    }
+    return nullptr;
+}
+
+std::string Image::function_at(ElfAddress address) const {
+    for (const auto &[symbols, names] : symbol_tables_) {
+        for (const Elf64_Sym &symbol : symbols) {
+            if (std::to_underlying(address) - symbol.st_value >= symbol.st_size ||
+                !is_function(symbol) || symbol.st_name >= names.size())
+                continue;
+            const std::string_view rest = names.substr(symbol.st_name);
+            return std::string(rest.substr(0, rest.find('\0')));
+        }
+    }
+    return {};
+}
+
+std::shared_ptr<Image> ImageCache::file(const std::string &path) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0)
+        return nullptr;
+    // Opening a device could have effects.
+    if (!S_ISREG(status.st_mode))
+        return std::make_shared<Image>(std::string());
+
+    const Version version{static_cast<std::int64_t>(status.st_dev),
+                          static_cast<std::int64_t>(status.st_ino),
+                          status.st_size,
+                          status.st_mtim.tv_sec,
+                          status.st_mtim.tv_nsec,
+                          status.st_ctim.tv_sec,
+                          status.st_ctim.tv_nsec};
+    if (const auto found = files_.find(version); found != files_.end())
+        return found->second;
+    const Result<Fd> opened = open_file(path, O_RDONLY | O_NONBLOCK);
+    if (!opened)
+        return nullptr;
+    if (files_.size() >= max_cached_files)
+        files_.clear();
+    return files_[version] = std::make_shared<Image>(*opened);
+}
+
+std::shared_ptr<Image> ImageCache::vdso(Memory &memory, std::uint64_t start, std::uint64_t end) {
+    if (!vdso_) {
+        std::string bytes(end - start, '\0');
+        if (memory.read(start, std::as_writable_bytes(std::span(bytes))))
+            vdso_ = std::make_shared<Image>(std::move(bytes));
+    }
+    return vdso_;
+}
+
+} // namespace ustack::oracle

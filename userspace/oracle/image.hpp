@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// What the oracle reads from one mapped file. It keeps no descriptor, so it pins no file.
+#pragma once
+
+#include "base/address.hpp"
+#include "base/file.hpp"
+#include "oracle/row.hpp"
+#include "oracle/sframe_coverage.hpp"
+
+#include <gelf.h>
+
+#include <map>
+#include <memory>
+#include <unordered_map>
+
+namespace ustack::oracle {
+
+class Image {
+public:
+    // Anything that is not an ELF file for this machine gives an image with no tables.
+    explicit Image(const Fd &file);
+    explicit Image(std::string bytes);
+
+    [[nodiscard]] const std::vector<std::uint8_t> &build_id() const { return build_id_; }
+    [[nodiscard]] bool has_tables() const { return has_eh_frame_ || has_sframe_; }
+    // Whether the headers that lead to the tables are themselves broken.
+    [[nodiscard]] bool is_damaged() const { return damaged_; }
+    [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
+
+    [[nodiscard]] const std::expected<Row, End> &row_at(ElfAddress address);
+    [[nodiscard]] Coverage sframe_at(ElfAddress address) const;
+
+    // Whether the address lies in code without CFI that starts at the file's entry point.
+    [[nodiscard]] bool in_entry_stub(ElfAddress address);
+    // The row for code without CFI, if its instructions can be followed from a function's entry
+    // to the address. `memory` has the file's addresses `bias` bytes higher.
+    [[nodiscard]] const Row *trace_to(ElfAddress address, Memory &memory, std::uint64_t bias);
+    // Empty if no symbol covers the address.
+    [[nodiscard]] std::string function_at(ElfAddress address) const;
+
+    // The walk's notes on which file offsets, as exact PCs or not, are in a signal trampoline.
+    std::map<std::pair<FileOffset, bool>, const Trampoline *> trampolines;
+
+private:
+    struct Close {
+        void operator()(Elf *elf) const { elf_end(elf); }
+        void operator()(Dwarf_CFI *cfi) const { dwarf_cfi_end(cfi); }
+    };
+    struct SymbolTable {
+        std::span<const Elf64_Sym> symbols;
+        std::string_view names;
+    };
+    struct Stubs {
+        std::uint64_t header, start, end, stride;
+    };
+
+    void load();
+    void load_segment(const GElf_Phdr &segment);
+    void load_section(Elf_Scn *section, std::size_t names);
+    [[nodiscard]] std::vector<std::uint64_t> entries_near(std::uint64_t address, Memory &memory,
+                                                          std::uint64_t bias) const;
+    template <typename T>
+    [[nodiscard]] std::span<const T> chunk(const GElf_Phdr &segment, Elf_Type type);
+
+    std::string bytes_;
+    std::unique_ptr<Elf, Close> elf_;
+    std::unique_ptr<Dwarf_CFI, Close> cfi_;
+    bool has_eh_frame_ = false;
+    bool has_sframe_ = false;
+    bool damaged_ = false;
+    std::uint64_t entry_point_ = 0;
+    std::vector<std::uint8_t> build_id_;
+    std::vector<GElf_Phdr> code_;
+    SframeCoverage sframe_;
+    std::vector<std::uint64_t> init_and_fini_;
+    // Where the pointers to constructors and destructors lie.
+    std::vector<std::uint64_t> initializer_slots_;
+    std::vector<Stubs> stubs_;
+    std::vector<SymbolTable> symbol_tables_;
+    std::unordered_map<ElfAddress, std::expected<Row, End>> rows_;
+    std::unordered_map<ElfAddress, std::optional<Row>> traced_;
+};
+
+// One image for each version of each file, shared by all processes.
+class ImageCache {
+public:
+    // Null if the file cannot be opened.
+    [[nodiscard]] std::shared_ptr<Image> file(const std::string &path);
+    [[nodiscard]] std::shared_ptr<Image> vdso(Memory &memory, std::uint64_t start,
+                                              std::uint64_t end);
+
+private:
+    // Device, inode, size, and the times of change.
+    using Version = std::array<std::int64_t, 7>;
+    std::map<Version, std::shared_ptr<Image>> files_;
+    std::shared_ptr<Image> vdso_;
+};
+
+} // namespace ustack::oracle

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// What the oracle knows of the architecture that it runs on. machine/ has one file for each.
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ustack::oracle {
+
+constexpr unsigned register_count = 32;
+using RegisterSet = std::bitset<register_count>;
+
+struct Registers {
+    std::uint64_t pc = 0;
+    // By DWARF number.
+    std::array<std::optional<std::uint64_t>, register_count> values;
+};
+
+class Memory {
+public:
+    virtual ~Memory() = default;
+    // All the bytes or none.
+    [[nodiscard]] virtual bool read(std::uint64_t address, std::span<std::byte> into) = 0;
+
+    template <typename T = std::uint64_t>
+    [[nodiscard]] std::optional<T> load(std::uint64_t address) {
+        T value;
+        if (!read(address, std::as_writable_bytes(std::span(&value, 1))))
+            return std::nullopt;
+        return value;
+    }
+
+    [[nodiscard]] bool holds(std::uint64_t address, std::string_view bytes) {
+        std::string found(bytes.size(), '\0');
+        return read(address, std::as_writable_bytes(std::span(found))) && found == bytes;
+    }
+};
+
+// The code that a signal handler returns to.
+struct Trampoline {
+    std::string_view code;
+    // Where a PC may stand in it: at each instruction and, in the system call, past the last.
+    std::span<const unsigned> boundaries;
+    // The interrupted registers, given the stack pointer in the trampoline.
+    std::optional<Registers> (*restore)(Memory &memory, std::uint64_t sp);
+};
+
+// How far code without CFI has got from the state at a function's entry.
+struct CodeState {
+    std::uint64_t pc = 0;
+    // The bytes by which the stack has grown.
+    std::int64_t depth = 0;
+    // Where the link register and the frame pointer are saved, from the CFA. 0 if they are not.
+    std::int64_t ra_slot = 0;
+    std::int64_t fp_slot = 0;
+};
+
+struct Machine {
+    unsigned elf_machine;
+    unsigned sframe_abi;
+    unsigned sp;
+    unsigned fp;
+    // The usual column of the return address.
+    unsigned ra;
+    // Whether that column is a real register, which a call sets.
+    bool has_link_register;
+    // The CFA less the caller's stack pointer.
+    std::uint64_t cfa_bias;
+    RegisterSet callee_saved;
+    // What the module promises to follow through .eh_frame, besides SP and FP.
+    RegisterSet extra_tracked;
+    std::span<const Trampoline> trampolines;
+    // A .plt starts with code that calls the resolver. After that, the entry rule holds at each
+    // multiple of plt_stride.
+    unsigned plt_header_size;
+    unsigned plt_stride;
+};
+
+extern const Machine machine;
+
+// The states that the instruction at state.pc can lead to. None if it is not one that we know.
+[[nodiscard]] std::vector<CodeState> successors(Memory &memory, CodeState state);
+
+// Whether a .plt's header is entered with nothing pushed but the return address.
+[[nodiscard]] bool plt_header_is_entry(Memory &memory, std::uint64_t address);
+
+// A return address without its pointer-authentication signature.
+[[nodiscard]] std::uint64_t strip_signature(std::uint64_t address);
+
+} // namespace ustack::oracle

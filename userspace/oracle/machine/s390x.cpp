@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// s390x. A call leaves its return address in r14, and the CFA lies past the 160 bytes that a caller
+// sets aside for its callee. A handler returns to one of two trampolines in the vDSO, each with its
+// own frame, which also starts with those 160 bytes.
+#include "oracle/machine.hpp"
+
+#include <elf.h>
+#include <ucontext.h>
+
+#include <bit>
+#include <csignal>
+
+namespace ustack::oracle {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::uint64_t callee_area = __SIGNAL_FRAMESIZE;
+
+struct RealTimeFrame {
+    std::byte unused[callee_area];
+    std::uint16_t svc;
+    siginfo_t info;
+    ucontext_t context;
+};
+
+std::optional<Registers> restore_from(Memory &memory, std::uint64_t address) {
+    constexpr unsigned first_fpr = 16;
+    constexpr unsigned fpr_by_dwarf_number[] = {0, 2,  4,  6,  1, 3,  5,  7,
+                                                8, 10, 12, 14, 9, 11, 13, 15};
+    const auto saved = memory.load<_sigregs>(address);
+    if (!saved)
+        return std::nullopt;
+    Registers registers{.pc = saved->regs.psw.addr};
+    for (unsigned i = 0; i < first_fpr; ++i) {
+        registers.values[i] = saved->regs.gprs[i];
+        registers.values[first_fpr + i] =
+            std::bit_cast<std::uint64_t>(saved->fpregs.fprs[fpr_by_dwarf_number[i]]);
+    }
+    return registers;
+}
+
+std::optional<Registers> restore_plain(Memory &memory, std::uint64_t sp) {
+    const auto saved = memory.load(sp + callee_area + offsetof(sigcontext, sregs));
+    return saved ? restore_from(memory, *saved) : std::nullopt;
+}
+
+std::optional<Registers> restore_real_time(Memory &memory, std::uint64_t sp) {
+    return restore_from(memory, sp + offsetof(RealTimeFrame, context.uc_mcontext));
+}
+
+constexpr unsigned boundaries[] = {0, 2};
+constexpr Trampoline trampolines[] = {
+    {"\x0a\x77"sv, boundaries, restore_plain},     // svc __NR_sigreturn
+    {"\x0a\xad"sv, boundaries, restore_real_time}, // svc __NR_rt_sigreturn
+};
+
+} // namespace
+
+const Machine machine{
+    .elf_machine = EM_S390,
+    .sframe_abi = 4,
+    .sp = 15,
+    .fp = 11,
+    .ra = 14,
+    .has_link_register = true,
+    .cfa_bias = callee_area,
+    .callee_saved = 0xff003fc0U, // r6 to r13, f8 to f15
+    .extra_tracked = 1U << 12 | 1U << 13,
+    .trampolines = trampolines,
+    .plt_header_size = 0, // no part of a PLT touches r14 or r15
+    .plt_stride = 2,
+};
+
+// Only the jumps that the C runtime's stubs start with.
+std::vector<CodeState> successors(Memory &memory, CodeState state) {
+    std::optional<std::int64_t> halfwords;
+    if (memory.holds(state.pc, "\xa7\xf4")) // j
+        halfwords = memory.load<std::int16_t>(state.pc + 2);
+    else if (memory.holds(state.pc, "\xc0\xf4")) // jg
+        halfwords = memory.load<std::int32_t>(state.pc + 2);
+    if (!halfwords)
+        return {};
+    state.pc += 2 * *halfwords;
+    return {state};
+}
+
+bool plt_header_is_entry(Memory &, std::uint64_t) {
+    return true;
+}
+
+std::uint64_t strip_signature(std::uint64_t address) {
+    return address;
+}
+
+} // namespace ustack::oracle

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// x86-64. A call pushes its return address. A handler returns to the C library's restorer, with
+// the stack pointer on a ucontext_t.
+#include "oracle/machine.hpp"
+
+#include <elf.h>
+#include <ucontext.h>
+
+namespace ustack::oracle {
+namespace {
+
+using namespace std::string_view_literals;
+
+std::optional<Registers> restore(Memory &memory, std::uint64_t sp) {
+    constexpr int by_dwarf_number[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                       REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                       REG_R12, REG_R13, REG_R14, REG_R15};
+    const auto context = memory.load<mcontext_t>(sp + offsetof(ucontext_t, uc_mcontext));
+    if (!context)
+        return std::nullopt;
+    Registers registers{.pc = static_cast<std::uint64_t>(context->gregs[REG_RIP])};
+    for (std::size_t i = 0; i < std::size(by_dwarf_number); ++i)
+        registers.values[i] = context->gregs[by_dwarf_number[i]];
+    return registers;
+}
+
+constexpr unsigned boundaries[] = {0, 7, 9};
+// mov $__NR_rt_sigreturn, %rax; syscall
+constexpr Trampoline trampolines[] = {
+    {"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"sv, boundaries, restore}};
+
+constexpr std::string_view endbr64 = "\xf3\x0f\x1e\xfa";
+
+constexpr unsigned rbx = 3;
+constexpr unsigned rbp = 6;
+
+} // namespace
+
+const Machine machine{
+    .elf_machine = EM_X86_64,
+    .sframe_abi = 3,
+    .sp = 7,
+    .fp = rbp,
+    .ra = 16,
+    .has_link_register = false,
+    .cfa_bias = 0,
+    .callee_saved = 1U << rbx | 1U << rbp | 0xf000U, // and r12 to r15
+    .extra_tracked = 1U << rbx,
+    .trampolines = trampolines,
+    .plt_header_size = 16,
+    .plt_stride = 16,
+};
+
+// Only what PLTs and the first steps of the C runtime's stubs are made of.
+std::vector<CodeState> successors(Memory &memory, CodeState state) {
+    const auto is = [&](std::string_view opcode) { return memory.holds(state.pc, opcode); };
+    const auto next = [&](std::int64_t distance, std::int64_t pushed = 0) {
+        return std::vector<CodeState>{{state.pc + distance, state.depth + pushed}};
+    };
+    if (is(endbr64))
+        return next(4);
+    if (is("\xf2")) // the bnd prefix
+        return next(1);
+    if (is("\x68")) // push $index
+        return next(5, 8);
+    if (is("\xff\x35")) // push got(%rip)
+        return next(6, 8);
+    if (is("\x41\x53")) // push %r11
+        return next(2, 8);
+    if (is("\x41\xbb")) // mov $index, %r11d
+        return next(6);
+    // jmp *got(%rip), which until it is bound leads to the push that follows
+    if (is("\xff\x25") && memory.holds(state.pc + 6, "\x68"))
+        return next(6);
+    if (is("\xe9")) // jmp
+        return next(5 + std::int64_t{memory.load<std::int32_t>(state.pc + 1).value_or(0)});
+    if (is("\xeb"))
+        return next(2 + memory.load<std::int8_t>(state.pc + 1).value_or(0));
+    return {};
+}
+
+// mold's stubs pass their index in r11. Other linkers' push it, and jump to the header.
+bool plt_header_is_entry(Memory &memory, std::uint64_t address) {
+    return memory.holds(address, endbr64) || memory.holds(address, "\x41\x53");
+}
+
+std::uint64_t strip_signature(std::uint64_t address) {
+    return address;
+}
+
+} // namespace ustack::oracle

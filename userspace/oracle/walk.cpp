@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Steps from frame to frame on libdw's rows.
+#include "oracle/walk.hpp"
+
+#include <algorithm>
+
+namespace ustack::oracle {
+namespace {
+
+using Kind = Location::Kind;
+
+// How far an entry stub moves the stack pointer from where the kernel left it.
+constexpr std::uint64_t entry_stub_reach = 4096;
+
+const Trampoline *match_trampoline(Memory &memory, std::uint64_t address, bool exact) {
+    for (const Trampoline &trampoline : machine.trampolines) {
+        for (const unsigned into : exact ? trampoline.boundaries : trampoline.boundaries.first(1)) {
+            if (memory.holds(address - into, trampoline.code))
+                return &trampoline;
+        }
+    }
+    return nullptr;
+}
+
+class Walker {
+public:
+    Walker(AddressSpace &space, const Thread &thread, Limits limits)
+        : space_(space), thread_(thread), limits_(limits), registers_(thread.registers),
+          displaced_(thread.displaced_returns) {}
+
+    Stack run() {
+        Stack stack;
+        for (;;) {
+            Frame &frame = stack.frames.emplace_back(locate(space_, registers_.pc, exact_));
+            const Step step = find_caller(frame);
+            if (step && stack.frames.size() < limits_.max_depth)
+                continue;
+            stack.end = step ? End::depth_limit : step.error();
+            // The module need not try the step past its last frame.
+            frame.allowed_ends.add_if(stack.frames.size() == limits_.max_depth &&
+                                          stack.end != End::complete,
+                                      End::depth_limit);
+            return stack;
+        }
+    }
+
+private:
+    // Success means that registers_ are now the caller's.
+    using Step = std::expected<void, End>;
+
+    static Step stop(Frame &frame, End end) {
+        frame.allowed_ends.add(end);
+        return std::unexpected(end);
+    }
+
+    [[nodiscard]] bool may_use(std::uint32_t source) const { return limits_.sources & source; }
+    [[nodiscard]] std::uint64_t sp() const { return *registers_.values[machine.sp]; }
+
+    Step find_caller(Frame &frame) {
+        if (!frame.mapping)
+            return stop(frame, End::unmapped);
+        if (frame.mapping->is_out_of_reach())
+            return stop(frame, End::table_unavailable);
+        const std::expected<const Row *, End> row = consult_tables(frame);
+        if (const Trampoline *trampoline = find_trampoline(space_, frame))
+            return cross_signal_frame(frame, *trampoline);
+        if (row) {
+            frame.found_by = RuleSource::eh_frame;
+            return follow(frame, **row);
+        }
+        if (in_entry_stub(frame))
+            return stop(frame, End::complete);
+        const Row *traced = trace_code(frame);
+        if (!traced)
+            return std::unexpected(row.error());
+        frame.found_by = RuleSource::entry;
+        frame.allowed_sources.add(RuleSource::entry);
+        return follow(frame, *traced);
+    }
+
+    // Finds libdw's row, and notes what the presence or absence of tables allows.
+    std::expected<const Row *, End> consult_tables(Frame &frame) const {
+        Image *image = frame.mapping->image.get();
+        std::expected<const Row *, End> row = std::unexpected(End::no_rule);
+        Coverage sframe = Coverage::none;
+        if (const auto address = frame.code_address()) {
+            const auto &found = image->row_at(*address);
+            row = found ? decltype(row)(&*found) : std::unexpected(found.error());
+            if (may_use(USTACK_SOURCE_SFRAME))
+                sframe = image->sframe_at(*address);
+        }
+        const bool eh_frame = may_use(USTACK_SOURCE_EH_FRAME);
+        frame.allowed_sources.add_if(sframe != Coverage::none, RuleSource::sframe);
+        frame.allowed_sources.add_if(eh_frame && row, RuleSource::eh_frame);
+
+        if (sframe != Coverage::covered && !(eh_frame && row)) {
+            frame.allowed_ends.add(End::no_rule);
+            frame.allowed_sources.add_if(frame.exact && row, RuleSource::entry);
+            frame.allowed_ends.add_if(sframe == Coverage::damaged ||
+                                          (image && image->is_damaged()) ||
+                                          (eh_frame && row.error() == End::bad_table),
+                                      End::bad_table);
+        }
+        if (may_use(USTACK_SOURCE_FP) && !(image && image->has_tables())) {
+            // The oracle follows no frame pointers, so it cannot tell how they fail.
+            frame.allowed_sources.add(RuleSource::fp);
+            frame.allowed_ends.add(End::unreadable_stack);
+            frame.allowed_ends.add(End::no_progress);
+        }
+        return row;
+    }
+
+    [[nodiscard]] bool in_entry_stub(const Frame &frame) const {
+        const auto address = frame.code_address();
+        return address && sp() - (thread_.initial_sp - entry_stub_reach) < 2 * entry_stub_reach &&
+               frame.mapping->image->in_entry_stub(*address);
+    }
+
+    [[nodiscard]] const Row *trace_code(const Frame &frame) const {
+        const auto code = frame.code_address();
+        if (!code)
+            return nullptr;
+        const std::uint64_t address = std::to_underlying(*code) + (frame.exact ? 0 : 1);
+        const Row *row =
+            frame.mapping->image->trace_to(ElfAddress{address}, space_, registers_.pc - address);
+        // A call returns here, so this is no function's entry, but the end of the one before.
+        const bool has_frame = row && machine.has_link_register && row->ra.kind == Kind::in_memory;
+        return frame.exact || has_frame ? row : nullptr;
+    }
+
+    Step cross_signal_frame(Frame &frame, const Trampoline &trampoline) {
+        // The tables of a trampoline are absent or misleading, so no answer from them will do.
+        frame.found_by = RuleSource::signal;
+        frame.allowed_sources = {};
+        frame.allowed_sources.add(RuleSource::signal);
+        frame.allowed_ends = {};
+        const std::optional<Registers> interrupted = trampoline.restore(space_, sp());
+        if (!interrupted)
+            return stop(frame, End::unreadable_stack);
+        // On its way here the stack pointer may have changed to another stack.
+        frame.allowed_ends.add_if(interrupted->values[machine.sp] == sp(), End::no_progress);
+        registers_ = *interrupted;
+        exact_ = true;
+        known_.set();
+        return {};
+    }
+
+    Step follow(Frame &frame, const Row &row) {
+        frame.row = &row;
+        if (row.ra.kind == Kind::undefined)
+            return stop(frame, End::complete);
+        frame.allowed_sources.add_if(row.is_signal_frame, RuleSource::signal);
+        const bool module_has_row = frame.allowed_sources.has(RuleSource::sframe) ||
+                                    frame.allowed_sources.has(frame.found_by);
+        const bool is_promised = !row.sp && is_supported_cfa(row.cfa, known_) &&
+                                 is_supported(row.ra, row.ra_column, known_);
+        frame.allowed_ends.add_if(module_has_row && !is_promised, End::unsupported_rule);
+        frame.allowed_ends.add_if(!is_promised && lost_to_bad_read_, End::unreadable_stack);
+
+        const Value cfa = evaluate(row.cfa, registers_, space_, std::nullopt);
+        if (!cfa)
+            return stop(frame, cfa.error());
+        const Value caller_sp = row.sp ? fetch(*row.sp, machine.sp, *cfa) : *cfa - machine.cfa_bias;
+        if (!caller_sp)
+            return stop(frame, caller_sp.error());
+        const Value ra = fetch(row.ra, row.ra_column, *cfa);
+
+        // Only a function that has made no call yet may share its caller's stack pointer.
+        const bool stalls = *caller_sp < sp() || (!exact_ && row.ra.kind == Kind::unchanged) ||
+                            (*caller_sp == sp() && (!exact_ || row.ra.kind == Kind::in_memory));
+        frame.allowed_ends.add_if(stalls, End::no_progress);
+        if (!ra)
+            return stop(frame, ra.error());
+        if (stalls && !exact_ && !row.is_signal_frame)
+            return stop(frame, End::no_progress);
+
+        Registers caller = restore_saved(row, *cfa);
+        caller.pc = undo_return_probe(strip_signature(*ra));
+        caller.values[machine.sp] = *caller_sp;
+        registers_ = caller;
+        exact_ = row.is_signal_frame;
+        return {};
+    }
+
+    // The caller's registers other than PC and SP. Also updates known_.
+    Registers restore_saved(const Row &row, std::uint64_t cfa) {
+        Registers caller;
+        for (unsigned number = 0; number < register_count; ++number) {
+            if (machine.callee_saved[number])
+                caller.values[number] = registers_.values[number];
+        }
+        RegisterSet tracked = may_use(USTACK_SOURCE_EH_FRAME) ? machine.extra_tracked : 0;
+        tracked.set(machine.fp);
+
+        RegisterSet known = known_;
+        for (const auto &[number, location] : row.saved) {
+            // The link register's rule gives the caller's PC; the call overwrote the register.
+            if (number == row.ra_column || is_stale(location, cfa))
+                continue;
+            const Value value = fetch(location, number, cfa);
+            caller.values[number] = value ? std::optional(*value) : std::nullopt;
+            known[number] = value && is_supported(location, number, known_);
+            lost_to_bad_read_ |= tracked[number] && value == std::unexpected(End::unreadable_stack);
+        }
+        known_ = (known & tracked).set(machine.sp);
+        return caller;
+    }
+
+    // In a function that realigns its stack, GCC still says "saved at FP+n" after the epilogue
+    // has restored everything, FP included. FP then points outside the frame.
+    [[nodiscard]] bool is_stale(const Location &location, std::uint64_t cfa) const {
+        const auto fp = registers_.values[machine.fp];
+        return location.kind == Kind::in_memory &&
+               register_of(location.expression.back()) == machine.fp && fp &&
+               (*fp < sp() || *fp >= cfa);
+    }
+
+    Value fetch(const Location &location, unsigned number, std::uint64_t cfa) {
+        if (location.expression.empty()) {
+            if (location.kind == Kind::unchanged && number < register_count &&
+                registers_.values[number])
+                return *registers_.values[number];
+            return std::unexpected(End::unsupported_rule);
+        }
+        const Value value = evaluate(location.expression, registers_, space_, cfa);
+        if (!value || location.kind == Kind::computed)
+            return value;
+        if (const auto loaded = space_.load(*value))
+            return *loaded;
+        return std::unexpected(End::unreadable_stack);
+    }
+
+    std::uint64_t undo_return_probe(std::uint64_t address) {
+        if (displaced_.empty() || address != thread_.return_trampoline)
+            return address;
+        address = strip_signature(displaced_.front());
+        displaced_ = displaced_.subspan(1);
+        return address;
+    }
+
+    AddressSpace &space_;
+    const Thread &thread_;
+    Limits limits_;
+    Registers registers_;
+    bool exact_ = true;
+    // The registers that the module is bound to know in this frame.
+    RegisterSet known_ = RegisterSet().set();
+    // Whether it has lost one of them because the stack could not be read.
+    bool lost_to_bad_read_ = false;
+    std::span<const std::uint64_t> displaced_;
+};
+
+} // namespace
+
+std::optional<ElfAddress> Frame::code_address() const {
+    if (!mapping || !mapping->image)
+        return std::nullopt;
+    return mapping->image->address_of(FileOffset{std::to_underlying(offset) - (exact ? 0 : 1)});
+}
+
+std::string Frame::function() const {
+    const auto code = code_address();
+    return code ? mapping->image->function_at(*code) : "";
+}
+
+Stack walk(AddressSpace &space, const Thread &thread, Limits limits) {
+    return Walker(space, thread, limits).run();
+}
+
+Frame locate(AddressSpace &space, std::uint64_t address, bool exact) {
+    // A call may be the last thing in its mapping, and a signal trampoline the first.
+    auto mapping = exact ? nullptr : space.code_at(address - 1);
+    if (!mapping)
+        mapping = space.code_at(address);
+    Frame frame{.address = RuntimeAddress{address}, .exact = exact, .mapping = mapping};
+    if (mapping && !mapping->path.empty())
+        frame.offset = FileOffset{address - mapping->start + mapping->offset};
+    return frame;
+}
+
+const Trampoline *find_trampoline(AddressSpace &space, const Frame &frame) {
+    const std::uint64_t address = std::to_underlying(frame.address);
+    if (!frame.mapping)
+        return nullptr;
+    if (!frame.mapping->image || !frame.mapping->image->has_tables())
+        return match_trampoline(space, address, frame.exact);
+    const auto [note, is_new] =
+        frame.mapping->image->trampolines.try_emplace({frame.offset, frame.exact});
+    if (is_new)
+        note->second = match_trampoline(space, address, frame.exact);
+    return note->second;
+}
+
+} // namespace ustack::oracle

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The oracle's walk. It goes as far as libdw leads, whatever the module was allowed to use, and
+// notes at each frame what a module that keeps its promises may do there.
+#pragma once
+
+#include "oracle/address_space.hpp"
+
+namespace ustack::oracle {
+
+template <typename Enum>
+class EnumSet {
+public:
+    void add(Enum member) { bits_ |= bit(member); }
+    void add_if(bool condition, Enum member) { bits_ |= condition ? bit(member) : 0; }
+    [[nodiscard]] bool has(Enum member) const { return (bits_ & bit(member)) != 0; }
+
+private:
+    static std::uint32_t bit(Enum member) {
+        return std::to_underlying(member) < 32 ? 1U << std::to_underlying(member) : 0;
+    }
+    std::uint32_t bits_ = 0;
+};
+
+struct Frame {
+    RuntimeAddress address{};
+    bool exact = false;
+    // Null if no code is mapped there.
+    std::shared_ptr<const Mapping> mapping;
+    FileOffset offset{};
+
+    // How the oracle found the caller: eh_frame, signal, entry or none.
+    RuleSource found_by = RuleSource::none;
+    // The row, which lives as long as `mapping`. Null in a hole and in a signal trampoline.
+    const Row *row = nullptr;
+    // The sources that the module may claim for this frame.
+    EnumSet<RuleSource> allowed_sources;
+    // The reasons for which it may stop at this frame.
+    EnumSet<End> allowed_ends;
+
+    // Where the frame's code is in its file: for a return address, inside the call.
+    [[nodiscard]] std::optional<ElfAddress> code_address() const;
+    // Empty if no symbol says.
+    [[nodiscard]] std::string function() const;
+};
+
+struct Stack {
+    std::vector<Frame> frames;
+    End end = End::complete;
+};
+
+struct Thread {
+    Registers registers;
+    // The stack pointer at the process's first instruction.
+    std::uint64_t initial_sp = 0;
+    // The return addresses, innermost first, that uretprobes replaced with return_trampoline.
+    std::vector<std::uint64_t> displaced_returns;
+    std::uint64_t return_trampoline = 0;
+};
+
+// What the module was asked for.
+struct Limits {
+    std::uint32_t sources = USTACK_SOURCE_ALL;
+    std::uint32_t max_depth = USTACK_DEFAULT_DEPTH;
+};
+
+[[nodiscard]] Stack walk(AddressSpace &space, const Thread &thread, Limits limits);
+
+// Only the mapping and offset.
+[[nodiscard]] Frame locate(AddressSpace &space, std::uint64_t address, bool exact);
+
+// The signal trampoline that the frame is in, or null.
+[[nodiscard]] const Trampoline *find_trampoline(AddressSpace &space, const Frame &frame);
+
+} // namespace ustack::oracle

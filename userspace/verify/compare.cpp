@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Compares two stacks frame by frame, and then the reason why the kernel's ends.
+#include "verify/compare.hpp"
+
+namespace ustack::verify {
+namespace {
+
+bool same_build_id(const client::Object &object, const oracle::Mapping &mapping) {
+    if (!mapping.image)
+        return object.build_id.empty();
+    const std::span<const std::uint8_t> id = mapping.image->build_id();
+    return std::ranges::equal(object.build_id,
+                              id.first(std::min<std::size_t>(id.size(), USTACK_BUILD_ID_SIZE)));
+}
+
+Verdict mismatch(std::size_t frame, std::string reason) {
+    return {Outcome::mismatch, frame, std::move(reason)};
+}
+
+Verdict confirm_end(const client::Stack &kernel, const oracle::Frame &last, bool tables_timed_out) {
+    const std::size_t index = kernel.frames.size() - 1;
+    const bool was_waited_for = tables_timed_out && last.mapping && last.mapping->image;
+    if (last.allowed_ends.has(kernel.end) ||
+        (kernel.end == End::table_unavailable && was_waited_for))
+        return {};
+    return mismatch(index, text("the oracle does not confirm the end '{}'", name(kernel.end)));
+}
+
+} // namespace
+
+std::string_view difference(const client::Frame &kernel, const oracle::Frame &oracle) {
+    if (kernel.address != oracle.address)
+        return "addresses";
+    const bool is_named = oracle.mapping && !oracle.mapping->path.empty();
+    if (!kernel.object || !is_named)
+        return kernel.object || is_named ? "paths" : "";
+    if (kernel.object->path != oracle.mapping->path)
+        return "paths";
+    if (kernel.offset != oracle.offset)
+        return "offsets";
+    return same_build_id(*kernel.object, *oracle.mapping) ? "" : "build IDs";
+}
+
+Verdict compare(const client::Stack &kernel, const oracle::Stack &oracle, bool tables_timed_out) {
+    if (kernel.frames.empty())
+        return mismatch(0, "the kernel's stack has no frames");
+
+    for (std::size_t i = 0; i < kernel.frames.size(); ++i) {
+        if (i == oracle.frames.size())
+            return mismatch(i, text("the oracle ends before it, with '{}'", name(oracle.end)));
+        const client::Frame &ours = kernel.frames[i];
+        const oracle::Frame &theirs = oracle.frames[i];
+        if (ours.address == theirs.address && theirs.mapping && theirs.mapping->is_out_of_reach())
+            return {Outcome::unchecked, i, "the oracle cannot open this frame's file"};
+        if (const std::string_view what = difference(ours, theirs); !what.empty())
+            return mismatch(i, text("the {} differ", what));
+        if (ours.exact != theirs.exact)
+            return mismatch(i, "one side has an interrupted PC, and the other a return address");
+
+        const bool is_last = i + 1 == kernel.frames.size();
+        if (!is_last && !theirs.allowed_sources.has(ours.rule_source))
+            return mismatch(i, text("the oracle finds no ground for the rule source '{}'",
+                                    name(ours.rule_source)));
+        if (ours.rule_source == RuleSource::fp && theirs.allowed_sources.has(RuleSource::fp))
+            return {Outcome::guessed, i, "a frame pointer led on from here"};
+    }
+    return confirm_end(kernel, oracle.frames[kernel.frames.size() - 1], tables_timed_out);
+}
+
+} // namespace ustack::verify

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The rules by which a kernel stack agrees with the oracle's.
+#pragma once
+
+#include "client/records.hpp"
+#include "oracle/walk.hpp"
+
+namespace ustack::verify {
+
+enum class Outcome {
+    agrees,
+    // It agrees up to a frame-pointer step, past which the oracle does not go.
+    guessed,
+    mismatch,
+    // The oracle could not see what the module saw.
+    unchecked,
+    // Single-stepping shows that it is wrong, but libdw gives the same answer.
+    tables_fault,
+};
+
+struct Verdict {
+    Outcome outcome = Outcome::agrees;
+    // The first frame that differs, or whose rule or end reason the oracle does not confirm.
+    std::size_t frame = 0;
+    std::string reason;
+};
+
+// What differs among address, path, offset and build ID. Empty if nothing does.
+[[nodiscard]] std::string_view difference(const client::Frame &kernel, const oracle::Frame &oracle);
+
+// `tables_timed_out` says that the module has given up waiting for some file during this run.
+[[nodiscard]] Verdict compare(const client::Stack &kernel, const oracle::Stack &oracle,
+                              bool tables_timed_out = false);
+
+} // namespace ustack::verify

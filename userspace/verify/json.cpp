@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// What `ustack verify --json` prints.
+#include "base/text.hpp"
+#include "verify/output.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace ustack::verify {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string line(const Json &object) {
+    return object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json or_null(const std::string &words) {
+    return words.empty() ? Json() : Json(words);
+}
+
+template <typename Address>
+Json hex(Address address) {
+    return text("{:#x}", std::to_underlying(address));
+}
+
+Json frame_object(RuntimeAddress address, const std::string &path, FileOffset offset,
+                  std::span<const std::uint8_t> build_id, RuleSource source) {
+    return {{"address", hex(address)},
+            {"path", or_null(path)},
+            {"offset", path.empty() ? Json() : hex(offset)},
+            {"build_id", or_null(to_hex(build_id))},
+            {"rule_source", source == RuleSource::none ? Json() : Json(name(source))}};
+}
+
+Json kernel_object(const Finding &finding) {
+    const client::Object anonymous;
+    Json frames = Json::array();
+    for (const client::Frame &frame : finding.kernel.frames) {
+        const client::Object &object = frame.object ? *frame.object : anonymous;
+        Json entry = frame_object(frame.address, object.path, frame.offset, object.build_id,
+                                  frame.rule_source);
+        entry["rule"] = kernel_rule(finding, frames.size());
+        frames.push_back(std::move(entry));
+    }
+    return {{"end", name(finding.kernel.end)}, {"frames", std::move(frames)}};
+}
+
+Json reference_object(const Finding &finding) {
+    const oracle::Mapping unmapped;
+    Json frames = Json::array();
+    for (const oracle::Frame &frame : finding.reference.frames) {
+        const oracle::Mapping &mapping = frame.mapping ? *frame.mapping : unmapped;
+        std::span<const std::uint8_t> build_id;
+        if (mapping.image)
+            build_id = mapping.image->build_id();
+        Json entry =
+            frame_object(frame.address, mapping.path, frame.offset, build_id, frame.found_by);
+        entry["rule"] = reference_rule(finding, frames.size());
+        entry["symbol"] = or_null(frame.function());
+        frames.push_back(std::move(entry));
+    }
+    return {{"end", name(finding.reference.end)}, {"frames", std::move(frames)}};
+}
+
+template <typename Key>
+Json counts_object(const std::map<Key, std::uint64_t> &counts) {
+    Json object = Json::object();
+    for (const auto &[key, count] : counts)
+        object[std::string(name(key))] = count;
+    return object;
+}
+
+Json place_object(const Place &place, const Tally &tally) {
+    return {{"path", or_null(place.path)},
+            {"offset", place.path.empty() ? Json() : hex(tally.first_offset)},
+            {"symbol", or_null(place.function)},
+            {"count", tally.count}};
+}
+
+} // namespace
+
+std::string to_json(const Finding &finding) {
+    const bool agrees = finding.verdict.outcome == Outcome::agrees;
+    return line({{"outcome", name(finding.verdict.outcome)},
+                 {"pid", finding.kernel.pid},
+                 {"tid", finding.kernel.tid},
+                 {"comm", finding.kernel.comm},
+                 {"frame", agrees ? Json() : Json(finding.verdict.frame)},
+                 {"reason", or_null(finding.verdict.reason)},
+                 {"replay", or_null(finding.replay_path)},
+                 {"kernel", kernel_object(finding)},
+                 {finding.by_shadow ? "shadow" : "oracle", reference_object(finding)}});
+}
+
+std::string to_json(const Summary &summary) {
+    Json stops = Json::array();
+    for (const auto &[where, tally] : summary.stops) {
+        stops.push_back(place_object(where.second, tally));
+        stops.back()["end"] = name(where.first);
+    }
+    Json faults = Json::array();
+    for (const auto &[place, tally] : summary.table_faults)
+        faults.push_back(place_object(place, tally));
+    return line({{"stacks", summary.stacks},
+                 {"agree", summary.agree},
+                 {"mismatches", summary.mismatches},
+                 {"guessed", summary.guessed},
+                 {"complete", summary.complete},
+                 {"lost", summary.lost},
+                 {"ends", counts_object(summary.ends)},
+                 {"rule_sources", counts_object(summary.rule_sources)},
+                 {"refused", summary.refused},
+                 {"unchecked", summary.unchecked},
+                 {"stops", std::move(stops)},
+                 {"table_faults", std::move(faults)},
+                 {"command_status", summary.command_status}});
+}
+
+} // namespace ustack::verify

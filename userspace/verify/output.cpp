@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// What `ustack verify` shows to people.
+#include "verify/output.hpp"
+
+#include "base/text.hpp"
+
+#include <cstdio>
+
+namespace ustack::verify {
+namespace {
+
+// A long stack is shown only this far to each side of the frame that matters.
+constexpr std::size_t context_frames = 24;
+constexpr std::size_t max_places_shown = 10;
+
+std::string_view file_name(std::string_view path) {
+    return path.substr(path.rfind('/') + 1);
+}
+
+std::string position(RuntimeAddress address, std::string_view path, FileOffset offset) {
+    if (path.empty())
+        return text("{:#x}", std::to_underlying(address));
+    return text("{:#x} {}+{:#x}", std::to_underlying(address), printable(file_name(path)),
+                std::to_underlying(offset));
+}
+
+std::string kernel_cell(const client::Stack &stack, std::size_t index) {
+    if (index >= stack.frames.size())
+        return index == stack.frames.size() ? text("({})", name(stack.end)) : "";
+    const client::Frame &frame = stack.frames[index];
+    const std::string cell =
+        position(frame.address, frame.object ? frame.object->path : "", frame.offset);
+    return frame.rule_source == RuleSource::none ? cell
+                                                 : text("{} [{}]", cell, name(frame.rule_source));
+}
+
+std::string reference_cell(const oracle::Stack &stack, std::size_t index) {
+    if (index >= stack.frames.size())
+        return index == stack.frames.size() ? text("({})", name(stack.end)) : "";
+    const oracle::Frame &frame = stack.frames[index];
+    const std::string cell =
+        position(frame.address, frame.mapping ? frame.mapping->path : "", frame.offset);
+    const std::string function = frame.function();
+    return function.empty() ? cell : text("{} {}", cell, printable(function));
+}
+
+std::string_view reference_name(const Finding &finding) {
+    return finding.by_shadow ? "shadow" : "oracle";
+}
+
+std::string side_by_side(const Finding &finding) {
+    const bool is_marked = finding.verdict.outcome != Outcome::agrees;
+    const std::size_t rows =
+        std::max(finding.kernel.frames.size(), finding.reference.frames.size());
+    std::size_t first = 0;
+    std::size_t last = rows;
+    if (is_marked) {
+        first = finding.verdict.frame - std::min(finding.verdict.frame, context_frames);
+        last = std::min(rows, finding.verdict.frame + context_frames);
+    }
+    std::size_t width = 0;
+    for (std::size_t i = first; i <= last; ++i)
+        width = std::max(width, kernel_cell(finding.kernel, i).size());
+
+    std::string lines =
+        text("  {:>4}  {:<{}}  {}\n", "#", "kernel", width, reference_name(finding));
+    if (first > 0)
+        lines += text("        ({} frames agree)\n", first);
+    for (std::size_t i = first; i <= last; ++i)
+        lines +=
+            text("{} {:>4}  {:<{}}  {}\n", is_marked && i == finding.verdict.frame ? '>' : ' ', i,
+                 kernel_cell(finding.kernel, i), width, reference_cell(finding.reference, i));
+    if (last < rows)
+        lines += text("        ({} more frames)\n", rows - last);
+    return lines;
+}
+
+// Where the addresses agree, the names in full. Otherwise the rules that led there.
+std::string explain_difference(const Finding &finding) {
+    std::size_t at = finding.verdict.frame;
+    const bool both_have_it =
+        at < finding.kernel.frames.size() && at < finding.reference.frames.size();
+    if (both_have_it && finding.kernel.frames[at].address == finding.reference.frames[at].address) {
+        const client::Object *object = finding.kernel.frames[at].object;
+        const auto &mapping = finding.reference.frames[at].mapping;
+        if (!difference(finding.kernel.frames[at], finding.reference.frames[at]).empty())
+            return text("  kernel's file: {} build ID {}\n  {}'s file: {} build ID {}\n",
+                        object ? printable(object->path) : "none",
+                        object ? to_hex(object->build_id) : "none", reference_name(finding),
+                        mapping ? printable(mapping->path) : "none",
+                        mapping && mapping->image ? to_hex(mapping->image->build_id()) : "none");
+    } else if (at-- == 0) {
+        return "";
+    }
+    return text("  kernel's rule at frame {0}: {1}\n  {2}'s rule at frame {0}: {3}\n", at,
+                kernel_rule(finding, at), reference_name(finding), reference_rule(finding, at));
+}
+
+template <typename Key>
+std::string list_counts(const std::map<Key, std::uint64_t> &counts) {
+    std::string words;
+    for (const auto &[key, count] : counts)
+        words += text("{}{} {}", words.empty() ? "" : ", ", name(key), count);
+    return words.empty() ? "none" : words;
+}
+
+std::string describe(const Place &place, const Tally &tally) {
+    if (place.path.empty())
+        return "no file";
+    return text("{}{}{}+{:#x}", printable(place.function), place.function.empty() ? "" : " in ",
+                printable(place.path), std::to_underlying(tally.first_offset));
+}
+
+using CountedLines = std::vector<std::pair<std::uint64_t, std::string>>;
+
+std::string commonest(std::string_view heading, CountedLines counted) {
+    if (counted.empty())
+        return "";
+    std::ranges::stable_sort(counted, std::greater{}, &CountedLines::value_type::first);
+    std::string lines = text("\n{}:\n", heading);
+    for (const auto &[count, line] :
+         std::span(counted).first(std::min(counted.size(), max_places_shown)))
+        lines += text("{:>8}  {}\n", count, line);
+    if (counted.size() > max_places_shown)
+        lines += text("          and {} more places; --json lists all\n",
+                      counted.size() - max_places_shown);
+    return lines;
+}
+
+} // namespace
+
+std::string_view name(Outcome outcome) {
+    switch (outcome) {
+    case Outcome::agrees:
+        return "agree";
+    case Outcome::guessed:
+        return "guessed";
+    case Outcome::mismatch:
+        return "mismatch";
+    case Outcome::unchecked:
+        return "unchecked";
+    case Outcome::tables_fault:
+        return "table-fault";
+    }
+    std::unreachable();
+}
+
+std::string kernel_rule(const Finding &finding, std::size_t frame) {
+    if (frame >= finding.kernel.frames.size())
+        return "none";
+    const RuleSource source = finding.kernel.frames[frame].rule_source;
+    std::string words(source == RuleSource::none ? "none" : name(source));
+    if (frame < finding.kernel_rules.size() && !finding.kernel_rules[frame].empty())
+        words += text(" {}", finding.kernel_rules[frame]);
+    return words;
+}
+
+std::string reference_rule(const Finding &finding, std::size_t frame) {
+    if (finding.by_shadow)
+        return "the call itself";
+    if (frame >= finding.reference.frames.size())
+        return "none";
+    const oracle::Frame &found = finding.reference.frames[frame];
+    if (found.found_by == RuleSource::none)
+        return "none";
+    return found.row ? text("{} {}", name(found.found_by), oracle::describe(*found.row))
+                     : std::string(name(found.found_by));
+}
+
+std::string describe(const Finding &finding) {
+    const Verdict &verdict = finding.verdict;
+    std::string lines = text("{} in {}, thread {}", name(verdict.outcome),
+                             printable(finding.kernel.comm), finding.kernel.tid);
+    if (verdict.outcome != Outcome::agrees)
+        lines += text(", at frame {}: {}", verdict.frame, printable(verdict.reason));
+    lines += "\n" + side_by_side(finding);
+    if (verdict.outcome == Outcome::mismatch || verdict.outcome == Outcome::tables_fault)
+        lines += explain_difference(finding);
+    if (!finding.replay_path.empty())
+        lines += text("  to repeat it: ustack replay {}\n", printable(finding.replay_path));
+    return lines + "\n";
+}
+
+std::string describe(const Summary &summary) {
+    std::string lines;
+    const auto add = [&](std::string_view label, std::uint64_t count, std::string_view note = "") {
+        lines += text("{:<12}{:>8}{}\n", label, count, note);
+    };
+    const double share = summary.stacks == 0 ? 0
+                                             : 100.0 * static_cast<double>(summary.complete) /
+                                                   static_cast<double>(summary.stacks);
+    add("stacks", summary.stacks);
+    add("agree", summary.agree);
+    add("mismatches", summary.mismatches);
+    add("guessed", summary.guessed);
+    add("complete", summary.complete, text("  ({:.2f}%)", share));
+    add("lost", summary.lost);
+    if (summary.refused > 0)
+        add("refused", summary.refused, "  (the module's limits; try a lower rate)");
+    if (summary.unchecked > 0)
+        add("unchecked", summary.unchecked, "  (the oracle could not look; -v says why)");
+    lines += text("ends: {}\nrule sources: {}\n", list_counts(summary.ends),
+                  list_counts(summary.rule_sources));
+    if (summary.command_status != 0)
+        lines += text("the command exited with status {}\n", summary.command_status);
+
+    CountedLines stops;
+    for (const auto &[where, tally] : summary.stops)
+        stops.emplace_back(tally.count,
+                           text("{} at {}", name(where.first), describe(where.second, tally)));
+    CountedLines faults;
+    for (const auto &[place, tally] : summary.table_faults)
+        faults.emplace_back(tally.count, describe(place, tally));
+    return lines + commonest("Incomplete stacks, whose ends the oracle confirms", stops) +
+           commonest("Wrong stacks that the tables themselves give", faults);
+}
+
+Result<Summary> run_and_print(Options options, bool json, bool verbose) {
+    options.launch.output_to_stderr = json;
+    std::uint64_t mismatches = 0;
+    const Summary summary = USTACK_TRY(run(options, [&](const Finding &finding) {
+        const bool is_detailed =
+            finding.verdict.outcome == Outcome::mismatch && ++mismatches <= max_detailed_mismatches;
+        if (!is_detailed && !verbose)
+            return;
+        write_output(json ? to_json(finding) : describe(finding));
+        if (json && is_detailed)
+            (void)std::fputs(describe(finding).c_str(), stderr);
+    }));
+    write_output(json ? to_json(summary) : describe(summary));
+    if (summary.stacks > 0)
+        return summary;
+    if (summary.ends.contains(End::unsupported_task))
+        return fail(
+            "no stack was compared: {} is a 32-bit program, which the module does not unwind",
+            options.command.front());
+    return fail("no stack was compared; let the command run for longer, raise -F, or pick an event "
+                "that it causes");
+}
+
+} // namespace ustack::verify

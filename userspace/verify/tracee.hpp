@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// What single-stepping needs of a stopped thread. machine/ has the parts that differ.
+#pragma once
+
+#include "verify/shadow_stack.hpp"
+
+#include <array>
+#include <cstring>
+#include <optional>
+
+#include <elf.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+namespace ustack::verify {
+
+enum class Instruction { other, call, system_call };
+
+// These give nothing, or garbage, if the thread has been killed. Its next wait status says so.
+[[nodiscard]] std::optional<Position> position_of(int tid);
+[[nodiscard]] Instruction instruction_at(int tid, std::uint64_t pc);
+// At a function's first instruction: where it will return to.
+[[nodiscard]] Position return_position(int tid);
+
+// Runs the instruction at `pc`, or all of a sequence that a trap would make start over. If that
+// took breakpoints it returns true, and clear_breakpoints() is due at the next stop.
+[[nodiscard]] bool step_over(int tid, std::uint64_t pc);
+void clear_breakpoints(int tid);
+
+template <typename Registers>
+[[nodiscard]] std::optional<Registers> general_registers(int tid) {
+    Registers registers{};
+    iovec into{&registers, sizeof registers};
+    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &into) != 0)
+        return std::nullopt;
+    return registers;
+}
+
+// Up to eight bytes. Whole aligned words are read, so that the end of a mapping does no harm.
+template <typename T>
+[[nodiscard]] T peek(int tid, std::uint64_t address) {
+    const std::uint64_t within = address % sizeof(long);
+    std::array<long, 2> words{ptrace(PTRACE_PEEKTEXT, tid, address - within, nullptr)};
+    if (within + sizeof(T) > sizeof(long))
+        words[1] = ptrace(PTRACE_PEEKTEXT, tid, address - within + sizeof(long), nullptr);
+    T value;
+    std::memcpy(&value, reinterpret_cast<const char *>(words.data()) + within, sizeof value);
+    return value;
+}
+
+} // namespace ustack::verify

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Runs a command, and checks each stack that the module takes of it.
+#pragma once
+
+#include "client/command.hpp"
+#include "verify/compare.hpp"
+
+#include <map>
+
+namespace ustack::verify {
+
+struct Options {
+    std::vector<std::string> command;
+    client::CommandOptions launch;
+    oracle::Limits limits;
+    // Check every instruction, in place of sampling.
+    bool step = false;
+    // Spelled as in perf. None means cpu-clock.
+    std::vector<std::string> events;
+    // At most one of these; 0 leaves each event its own default.
+    std::uint64_t frequency = 0;
+    std::uint64_t period = 0;
+    // Where the first mismatches are saved for `ustack replay`. Empty for nowhere.
+    std::string replay_folder;
+};
+
+// One stack, and what became of it.
+struct Finding {
+    const client::Stack &kernel;
+    const oracle::Stack &reference;
+    // Whether the reference is the shadow stack, and not the oracle's walk.
+    bool by_shadow = false;
+    Verdict verdict;
+    // Of a mismatch: the file that replays it, and the module's rule at each frame, if known.
+    std::string replay_path;
+    std::vector<std::string> kernel_rules;
+};
+
+using Observer = std::function<void(const Finding &)>;
+
+// A function, or the part of a file that has no symbols.
+struct Place {
+    std::string path;
+    std::string function;
+    auto operator<=>(const Place &) const = default;
+};
+
+struct Tally {
+    std::uint64_t count = 0;
+    FileOffset first_offset{};
+};
+
+struct Summary {
+    // stacks = agree + mismatches + guessed, plus the tables' faults when stepping.
+    std::uint64_t stacks = 0;
+    std::uint64_t agree = 0;
+    std::uint64_t mismatches = 0;
+    std::uint64_t guessed = 0;
+    // Of those that agree.
+    std::uint64_t complete = 0;
+    // Not among the stacks: the ring was full, the module refused the request, or the oracle
+    // could not look.
+    std::uint64_t lost = 0;
+    std::uint64_t refused = 0;
+    std::uint64_t unchecked = 0;
+    std::map<End, std::uint64_t> ends;
+    std::map<RuleSource, std::uint64_t> rule_sources;
+    // Where the stacks that agree but are not complete stop.
+    std::map<std::pair<End, Place>, Tally> stops;
+    std::map<Place, Tally> table_faults;
+    int command_status = 0;
+
+    void count(const Finding &finding);
+};
+
+// Only this many mismatches are saved and shown; all are counted.
+constexpr std::uint64_t max_detailed_mismatches = 10;
+
+[[nodiscard]] Result<Summary> run(const Options &options, const Observer &observer = {});
+
+} // namespace ustack::verify
