@@ -16,6 +16,15 @@ struct ustack_signal_layout {
 	u16 registers[USTACK_REGISTERS];	/* 0: not saved */
 };
 
+enum ustack_chain {
+	/* FP points at the caller's FP and the return address, which end the frame. */
+	USTACK_CHAIN_RECORD_ON_TOP,
+	/* The same record, but anywhere in the frame. */
+	USTACK_CHAIN_RECORD_ANYWHERE,
+	/* SP points at the caller's SP, above which the return address is saved. */
+	USTACK_CHAIN_BACK,
+};
+
 struct ustack_pattern;
 
 struct ustack_arch {
@@ -30,6 +39,9 @@ struct ustack_arch {
 	bool link_register;
 	/* CFA minus the caller's SP. */
 	u16 cfa_bias;
+	/* How frames link up without tables. */
+	u8 chain;
+	u8 back_chain_ra;
 	/* What holds at a function's first instruction. */
 	struct ustack_rule entry_rule;
 	/* What a signal trampoline's own CFI describes, where it has any. */
@@ -37,7 +49,7 @@ struct ustack_arch {
 	/* Code that is known by its bytes. Each list ends with an empty pattern. */
 	const struct ustack_pattern *trampolines;
 	const struct ustack_pattern *stubs;
-	/* The size of an instruction at @code that only marks a branch target, or 0. */
+	/* The size of an instruction at @code (16 bytes) that only marks a target, or 0. */
 	u32 (*landing_pad)(const u8 *code);
 	/* Whether @code is a direct jump, and how far it goes. */
 	bool (*direct_jump)(const u8 *code, s64 *distance);
@@ -53,6 +65,9 @@ extern const struct ustack_arch ustack_arch_arm64;
 
 /* NULL for a machine that the core does not know. */
 const struct ustack_arch *ustack_arch_find(u16 elf_machine);
+
+/* Whether @rule is a trampoline's own account of the kernel's signal frame. */
+bool ustack_describes_signal(const struct ustack_arch *arch, const struct ustack_rule *rule);
 
 #if defined(__x86_64__)
 #define USTACK_NATIVE_ARCH	(&ustack_arch_x86_64)

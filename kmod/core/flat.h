@@ -14,6 +14,7 @@
 #define USTACK_CHUNK_MAX_RULES		1536
 #define USTACK_CHUNK_MAX_RULE_BYTES	16384
 #define USTACK_CHUNK_MAX_WORK		(1U << 20)
+#define USTACK_CHUNK_BUCKET_BITS	11
 
 /* One block, with no pointers, that never changes once it is copied out. */
 struct ustack_chunk {
@@ -29,7 +30,7 @@ struct ustack_chunk_scratch {
 	u32 rule_bytes;
 	u16 starts[USTACK_CHUNK_MAX_ROWS];
 	u16 row_rules[USTACK_CHUNK_MAX_ROWS];
-	u16 buckets[2048];
+	u16 buckets[1U << USTACK_CHUNK_BUCKET_BITS];
 	u8 rules[USTACK_CHUNK_MAX_RULE_BYTES];
 };
 

@@ -31,11 +31,13 @@ enum ustack_fault {
 	USTACK_FAULT_NOT_ELF,
 	USTACK_FAULT_FOREIGN,		/* 32-bit, or for another machine */
 	USTACK_FAULT_ELF_HEADERS,
+	USTACK_FAULT_EH_FRAME_HDR,
 	USTACK_FAULT_TRUNCATED,
 	USTACK_FAULT_MAGIC,
 	USTACK_FAULT_VERSION,
 	USTACK_FAULT_UNSORTED,
 	USTACK_FAULT_ENCODING,
+	USTACK_FAULT_MISMATCH,		/* between the search table and an FDE */
 	USTACK_FAULT_CIE,
 	USTACK_FAULT_OPCODE,
 	USTACK_FAULT_STATE_STACK,
@@ -112,6 +114,29 @@ static inline void ustack_rule_reset(struct ustack_rule *rule, enum ustack_rule_
 {
 	memset(rule, 0, sizeof(*rule));
 	rule->kind = kind;
+}
+
+/* Makes @rule say that the table @origin gives nothing, and why. */
+static inline void ustack_rule_fail(struct ustack_rule *rule, enum ustack_origin origin,
+				    enum ustack_fault fault)
+{
+	switch (fault) {
+	case USTACK_FAULT_UNAVAILABLE:
+		ustack_rule_reset(rule, USTACK_KIND_UNAVAILABLE);
+		break;
+	case USTACK_FAULT_CFA_SHAPE:
+	case USTACK_FAULT_RA_SHAPE:
+	case USTACK_FAULT_SP_RULE:
+		ustack_rule_reset(rule, USTACK_KIND_UNSUPPORTED);
+		break;
+	case USTACK_FAULT_KNOWN_WRONG:
+		ustack_rule_reset(rule, USTACK_KIND_HOLE);
+		break;
+	default:
+		ustack_rule_reset(rule, USTACK_KIND_BAD_TABLE);
+	}
+	rule->origin = origin;
+	rule->fault = fault;
 }
 
 static inline bool ustack_rule_equal(const struct ustack_rule *a, const struct ustack_rule *b)

@@ -37,4 +37,10 @@ struct ustack_span {
 	struct ustack_rule rule;
 };
 
+static inline bool ustack_span_answers(const struct ustack_span *span, u64 address)
+{
+	return address >= span->start && address < span->end &&
+	       span->rule.kind != USTACK_KIND_UNAVAILABLE;
+}
+
 #endif /* USTACK_CORE_SEARCH_H */

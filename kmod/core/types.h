@@ -23,6 +23,7 @@ typedef int s32;
 typedef __INT64_TYPE__ s64;
 #endif
 
+#define USTACK_NO_LIMIT			(~(u64)0)
 #define USTACK_NATIVE_BIG_ENDIAN	(__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
 /* A run of bytes in a file. */
@@ -30,5 +31,16 @@ struct ustack_extent {
 	u64 offset;
 	u64 size;
 };
+
+static inline u64 ustack_min(u64 a, u64 b)
+{
+	return a < b ? a : b;
+}
+
+/* @start + @size, or the last address if that wraps. */
+static inline u64 ustack_end_of(u64 start, u64 size)
+{
+	return start + ustack_min(size, USTACK_NO_LIMIT - start);
+}
 
 #endif /* USTACK_CORE_TYPES_H */

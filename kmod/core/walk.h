@@ -93,16 +93,26 @@ struct ustack_walk_ops {
 struct ustack_cache_slot {
 	u64 key;
 	u64 table;
-	s32 cfa_offset;
+	s32 sp_offset;
 	s32 ra_offset;
 	s32 fp_offset;
-	u16 tail;
+	u16 origin;
 	u16 shape;
 };
 
 /* Plain rules seen lately, in any process. Starts zeroed; serves one walk at a time. */
 struct ustack_rule_cache {
 	struct ustack_cache_slot slots[USTACK_CACHE_SLOTS];
+};
+
+/* The registers of the frame that a walk has reached. The masks have a bit for each. */
+struct ustack_walk_state {
+	struct ustack_registers registers;
+	u32 unreadable;		/* unknown because its slot was */
+	u32 lost;		/* unknown because SFrame or the cache does not follow it */
+	bool exact;		/* the PC is no return address */
+	bool sp_is_floor;	/* a frame record told only the least that SP can be */
+	bool needed_lost;	/* the walk ended for want of a lost register */
 };
 
 /* Too large for a kernel stack. Starts zeroed. Embed it in what the callbacks need. */
@@ -126,8 +136,10 @@ struct ustack_walk {
 	/* The rest is the walk's own. */
 	struct ustack_mapping recent[USTACK_RECENT_MAPPINGS];
 	u32 nr_mappings;
-	struct ustack_registers registers;
-	struct ustack_rule rule;
+	struct ustack_walk_state state;
+	enum ustack_tables tables;
+	bool caching;
+	u32 nr_returns;
 };
 
 /*

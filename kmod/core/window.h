@@ -33,6 +33,15 @@ static inline bool ustack_window_holds(const struct ustack_window *window, u64 p
 	return at < window->size && size <= window->size - at;
 }
 
+/* Moves the window, if need be, so that it holds the byte at @position. */
+static inline bool ustack_window_reach(struct ustack_window *window, u64 position)
+{
+	if (ustack_window_holds(window, position, 1))
+		return true;
+	return window->refill && window->refill(window, position) &&
+	       ustack_window_holds(window, position, 1);
+}
+
 static inline bool ustack_window_read(struct ustack_window *window, u64 position, void *to,
 				      size_t size)
 {

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * arm64, little-endian. A call leaves the return address in x30, perhaps to be
+ * signed before it is saved. The CFA is the caller's SP. x29 points at a record
+ * of the caller's x29 and x30, which GCC puts at the bottom of the frame. PLTs
+ * and the vDSO, with its signal trampoline, have no CFI.
+ */
+#include "arm64.h"
+#include "pattern.h"
+
+#define FOUR(base)	(base), (base) + 8, (base) + 16, (base) + 24
+#define SIXTEEN(base)	FOUR(base), FOUR((base) + 32), FOUR((base) + 64), FOUR((base) + 96)
+
+/* struct rt_sigframe: x0 to x30, SP and PC in a row. */
+static const struct ustack_signal_layout signal_frame = { 568, { SIXTEEN(312), SIXTEEN(440) } };
+
+#define BYTES(word)	{ (word) & 0xff, (word) >> 8 & 0xff, (word) >> 16 & 0xff, (word) >> 24 }
+#define WORD(word, any)	{ 4, BYTES(word), BYTES(any) }
+
+#define MOV_139_X8	WORD(0xd2801168, 0)
+#define SVC		WORD(0xd4000001, 0)
+#define BTI_C		WORD(0xd503245f, 0)
+#define NOP		WORD(0xd503201f, 0)
+#define AUTIA1716	WORD(0xd503219f, 0)
+#define ADRP_X16	WORD(0x90000010, 0x60ffffe0)
+#define LDR_X17_X16	WORD(0xf9400211, 0x003ffc00)
+#define ADD_X16_X16	WORD(0x91000210, 0x003ffc00)
+#define BR_X16		WORD(0xd61f0200, 0)
+#define BR_X17		WORD(0xd61f0220, 0)
+#define PUSH_X16_X30	{ 4, BYTES(0xa9bf7bf0), { 0 }, 16 }
+
+static const struct ustack_pattern trampolines[] = {
+	{ { MOV_139_X8, SVC }, .alignment = 4, .signal = &signal_frame },
+	{}
+};
+
+/* A pattern comes before any that is a part of it. */
+static const struct ustack_pattern stubs[] = {
+	/* The PLT's header. */
+	{ { PUSH_X16_X30, ADRP_X16, LDR_X17_X16, ADD_X16_X16, BR_X17 }, .alignment = 4 },
+	{ { PUSH_X16_X30, ADRP_X16, LDR_X17_X16, NOP, BR_X17 }, .alignment = 4 },
+	{ { BTI_C, PUSH_X16_X30, ADRP_X16, LDR_X17_X16 }, .alignment = 4 },
+	/* Its entries. GNU ld writes a nop in place of adding 0. */
+	{ { ADRP_X16, LDR_X17_X16, ADD_X16_X16, BR_X17 }, .alignment = 4 },
+	{ { ADRP_X16, LDR_X17_X16, NOP, BR_X17 }, .alignment = 4 },
+	{ { ADRP_X16, LDR_X17_X16, BR_X17 }, .alignment = 4 },
+	{ { ADRP_X16, LDR_X17_X16, ADD_X16_X16, AUTIA1716, BR_X17 }, .alignment = 4 },
+	{ { ADRP_X16, LDR_X17_X16, NOP, AUTIA1716, BR_X17 }, .alignment = 4 },
+	{ { BTI_C, ADRP_X16, LDR_X17_X16 }, .alignment = 4 },
+	/* The veneer of a call that is out of range. */
+	{ { ADRP_X16, ADD_X16_X16, BR_X16 }, .alignment = 4 },
+	{}
+};
+
+/* bti in any of its forms. */
+static u32 landing_pad(const u8 *code)
+{
+	return (ustack_arm64_word(code) & 0xffffff3f) == 0xd503241f ? 4 : 0;
+}
+
+static bool direct_jump(const u8 *code, s64 *distance)
+{
+	*distance = ustack_arm64_b_distance(ustack_arm64_word(code));
+	return ustack_arm64_is_b(ustack_arm64_word(code));
+}
+
+static u32 entry_stub_size(const u8 *code, u32 size)
+{
+	u32 at = 0;
+
+	while (at + 4 <= size) {
+		u32 word = ustack_arm64_word(code + at);
+
+		at += 4;
+		if (ustack_arm64_is_b(word) || ustack_arm64_leaves(word))
+			break;
+	}
+	return at;
+}
+
+const struct ustack_arch ustack_arch_arm64 = {
+	.name = "aarch64",
+	.elf_machine = 183,
+	.sframe_abi = 2,
+	.sp = USTACK_ARM64_SP,
+	.tracked = { USTACK_ARM64_LR, USTACK_ARM64_FP, USTACK_NO_REGISTER, USTACK_NO_REGISTER },
+	.link_register = true,
+	.chain = USTACK_CHAIN_RECORD_ANYWHERE,
+	.entry_rule = {
+		.kind = USTACK_KIND_STEP,
+		.origin = USTACK_FROM_ENTRY,
+		.cfa_register = USTACK_ARM64_SP,
+	},
+	.trampolines = trampolines,
+	.stubs = stubs,
+	.landing_pad = landing_pad,
+	.direct_jump = direct_jump,
+	.entry_stub_size = entry_stub_size,
+	.vdso_rule = ustack_arm64_vdso_rule,
+};

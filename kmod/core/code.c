@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * These read the process's own view of its code, which it can change. What they
+ * find serves one frame and is never cached.
+ */
+#include "code.h"
+#include "pattern.h"
+
+#define SMALLEST_PAGE	4096
+#define CODE_BLOCK	64
+
+static bool read_between(struct ustack_walk *walk, const struct ustack_mapping *mapping,
+			 u64 start, u64 end, struct ustack_code *code)
+{
+	code->before = ustack_min(ustack_min(code->pc - mapping->start, code->pc - start),
+				  USTACK_PATTERN_REACH);
+	code->after = ustack_min(ustack_min(mapping->end - code->pc, end - code->pc),
+				 USTACK_PATTERN_REACH);
+	return walk->ops->read_code(walk, mapping, code->pc - code->before, code->bytes,
+				    code->before + code->after);
+}
+
+static bool read_around(struct ustack_walk *walk, const struct ustack_mapping *mapping,
+			struct ustack_code *code)
+{
+	u64 page;
+
+	code->pc = walk->state.registers.pc;
+	page = code->pc - code->pc % SMALLEST_PAGE;
+	/* The page next door may never have been touched. */
+	return read_between(walk, mapping, mapping->start, mapping->end, code) ||
+	       read_between(walk, mapping, page, page + SMALLEST_PAGE, code);
+}
+
+bool ustack_find_trampoline(struct ustack_walk *walk, const struct ustack_mapping *mapping,
+			    const struct ustack_signal_layout **layout)
+{
+	struct ustack_match match;
+	struct ustack_code code;
+
+	*layout = NULL;
+	if (!read_around(walk, mapping, &code))
+		return false;
+	/* A handler returns to the trampoline's start and nowhere else. */
+	if (ustack_match_code(walk->arch->trampolines, &code, &match) &&
+	    (walk->state.exact || !match.at))
+		*layout = match.pattern->signal;
+	return true;
+}
+
+struct code_window {
+	struct ustack_window window;
+	struct ustack_walk *walk;
+	const struct ustack_mapping *mapping;
+	u8 block[CODE_BLOCK];
+};
+
+static bool refill_code(struct ustack_window *window, u64 address)
+{
+	struct code_window *code = (struct code_window *)window;
+	const struct ustack_mapping *mapping = code->mapping;
+	u64 size = ustack_min(CODE_BLOCK - address % CODE_BLOCK, mapping->end - address);
+
+	window->size = 0;
+	if (address < mapping->start || address >= mapping->end ||
+	    !code->walk->ops->read_code(code->walk, mapping, address, code->block, size))
+		return false;
+	window->data = code->block;
+	window->start = address;
+	window->size = size;
+	return true;
+}
+
+static bool rule_from_vdso(struct ustack_walk *walk, const struct ustack_mapping *mapping,
+			   struct ustack_rule *rule)
+{
+	struct code_window code = { .window.refill = refill_code, .walk = walk, .mapping = mapping };
+
+	return walk->arch->vdso_rule(&code.window, walk->state.registers.pc, rule);
+}
+
+bool ustack_rule_from_code(struct ustack_walk *walk, const struct ustack_mapping *mapping,
+			   struct ustack_rule *rule)
+{
+	struct ustack_match match;
+	struct ustack_code code;
+
+	if (mapping->vdso && walk->arch->vdso_rule)
+		return rule_from_vdso(walk, mapping, rule);
+	/* Stubs call nothing, so no return address leads into one. */
+	if (!walk->state.exact || !read_around(walk, mapping, &code) ||
+	    !ustack_match_code(walk->arch->stubs, &code, &match))
+		return false;
+	*rule = walk->arch->entry_rule;
+	rule->cfa_offset += match.pushed;
+	return true;
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The first byte holds kind, origin and marks. A rule without a step then has
+ * its fault. A step has a byte for the CFA's register and kind, its offset and,
+ * unless it is plain, its addend and index; then a byte with a code for each
+ * place, and what those codes call for.
+ */
+#include "pack.h"
+
+enum place_code {
+	CODE_SAME,
+	CODE_AT_CFA,	/* an offset follows */
+	CODE_OTHER,	/* a byte for base and kind, and an offset */
+};
+
+#define DIGIT_BITS	7
+#define DIGIT_MORE	0x80
+
+/* Base 128, after a bit for the sign and one that says "in words", as nearly all offsets are. */
+static u8 *put_offset(u8 *out, s32 offset)
+{
+	bool in_words = offset % 8 == 0;
+	s32 units = in_words ? offset / 8 : offset;
+	u64 number = (u64)(u32)(units < 0 ? ~units : units) << 2 | (units < 0) << 1 | in_words;
+
+	for (; number >> DIGIT_BITS; number >>= DIGIT_BITS)
+		*out++ = number | DIGIT_MORE;
+	*out++ = number;
+	return out;
+}
+
+static inline const u8 *get_offset(const u8 *in, s32 *offset)
+{
+	u64 number = *in & ~DIGIT_MORE;
+	s32 units;
+
+	for (u32 shift = DIGIT_BITS; *in++ & DIGIT_MORE; shift += DIGIT_BITS)
+		number |= (u64)(*in & ~DIGIT_MORE) << shift;
+	units = number & 2 ? ~(number >> 2) : number >> 2;
+	*offset = number & 1 ? units * 8 : units;
+	return in;
+}
+
+u32 ustack_rule_pack(const struct ustack_rule *rule, u8 packed[USTACK_MAX_PACKED])
+{
+	u8 *out = packed, *codes;
+
+	*out++ = rule->kind | rule->origin << 3 | rule->marks << 6;
+	if (rule->kind != USTACK_KIND_STEP) {
+		*out++ = rule->fault;
+		return out - packed;
+	}
+	*out++ = rule->cfa_register | rule->cfa_kind << 5;
+	out = put_offset(out, rule->cfa_offset);
+	if (rule->cfa_kind != USTACK_CFA_REGISTER) {
+		out = put_offset(out, rule->cfa_addend);
+		*out++ = rule->cfa_index;
+	}
+	codes = out++;
+	*codes = 0;
+	for (u32 track = 0; track < USTACK_TRACKED; track++) {
+		const struct ustack_place *place = &rule->saved[track];
+
+		if (place->kind == USTACK_PLACE_SAME)
+			continue;
+		if (place->kind == USTACK_PLACE_AT_CFA) {
+			*codes |= CODE_AT_CFA << (2 * track);
+		} else {
+			*codes |= CODE_OTHER << (2 * track);
+			*out++ = place->base | place->kind << 5;
+		}
+		out = put_offset(out, place->offset);
+	}
+	return out - packed;
+}
+
+void ustack_rule_unpack(const u8 *packed, struct ustack_rule *rule)
+{
+	struct ustack_place *place = rule->saved;
+	const u8 *in = packed + 2;
+
+	ustack_rule_reset(rule, packed[0] & 7);
+	rule->origin = packed[0] >> 3 & 7;
+	rule->marks = packed[0] >> 6;
+	if (rule->kind != USTACK_KIND_STEP) {
+		rule->fault = packed[1];
+		return;
+	}
+	rule->cfa_register = packed[1] & 31;
+	rule->cfa_kind = packed[1] >> 5;
+	in = get_offset(in, &rule->cfa_offset);
+	if (rule->cfa_kind != USTACK_CFA_REGISTER) {
+		in = get_offset(in, &rule->cfa_addend);
+		rule->cfa_index = *in++;
+	}
+	for (u32 codes = *in++; codes; codes >>= 2, place++) {
+		if ((codes & 3) == CODE_SAME)
+			continue;
+		place->kind = USTACK_PLACE_AT_CFA;
+		if ((codes & 3) == CODE_OTHER) {
+			place->base = *in & 31;
+			place->kind = *in++ >> 5;
+		}
+		in = get_offset(in, &place->offset);
+	}
+}

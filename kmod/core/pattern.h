@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Code that linkers and the kernel write without usable CFI, known by its bytes. */
+#ifndef USTACK_CORE_PATTERN_H
+#define USTACK_CORE_PATTERN_H
+
+#include "arch.h"
+
+#define USTACK_PATTERN_LENGTH	6	/* instructions */
+#define USTACK_PATTERN_REACH	28	/* bytes */
+
+struct ustack_instruction {
+	u8 size;
+	u8 bytes[7];
+	u8 any[7];	/* the bits of @bytes that operands fill */
+	u8 pushed;	/* how far this one lowers SP */
+};
+
+struct ustack_pattern {
+	struct ustack_instruction code[USTACK_PATTERN_LENGTH];
+	u8 alignment;
+	/* In a stub: what lies on the stack at its start, beyond a function's entry. */
+	u8 pushed;
+	/* In a trampoline: the frame that it returns through. */
+	const struct ustack_signal_layout *signal;
+};
+
+/* The bytes around a PC: those at @pc - @before up to @pc + @after. */
+struct ustack_code {
+	u64 pc;
+	u32 before;
+	u32 after;
+	u8 bytes[2 * USTACK_PATTERN_REACH];
+};
+
+struct ustack_match {
+	const struct ustack_pattern *pattern;
+	u32 at;		/* bytes from its start to the PC */
+	u32 pushed;	/* by the time that the PC is reached */
+};
+
+/*
+ * Finds the first pattern in which the PC stands at an instruction or, in a
+ * trampoline, just after the last one.
+ */
+bool ustack_match_code(const struct ustack_pattern *patterns, const struct ustack_code *code,
+		       struct ustack_match *match);
+
+#endif /* USTACK_CORE_PATTERN_H */

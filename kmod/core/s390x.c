@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * s390x, big-endian. A call leaves the return address in r14. The caller owns a
+ * 160-byte save area at its SP, r15, and the CFA lies just above that. r11 is
+ * the frame pointer; ld.so and libffi keep a CFA in r12 and r13 across calls.
+ * Leaves park registers in floating-point ones. The signal trampolines are in
+ * the vDSO, with CFI that describes an ordinary leaf.
+ */
+#include "pattern.h"
+
+enum { R11 = 11, R12, R13, R14, R15 };
+
+#define SAVE_AREA	160
+
+#define FOUR(base, step, n)	(base) + 8 * (n), (base) + 8 * ((n) + (step)), \
+				(base) + 8 * ((n) + 2 * (step)), (base) + 8 * ((n) + 3 * (step))
+#define GPRS(base)		FOUR(base, 1, 0), FOUR(base, 1, 4), FOUR(base, 1, 8), FOUR(base, 1, 12)
+/* DWARF counts f0, f2, f4, f6, f1, f3, f5, f7, and likewise from f8. */
+#define FPRS(base)		FOUR(base, 2, 0), FOUR(base, 2, 1), FOUR(base, 2, 8), FOUR(base, 2, 9)
+
+/* struct sigframe, for handlers without SA_SIGINFO, and struct rt_sigframe. */
+static const struct ustack_signal_layout plain_frame = { 184, { GPRS(192), FPRS(392) } };
+static const struct ustack_signal_layout rt_frame = { 344, { GPRS(352), FPRS(552) } };
+
+#define ANY32		0xff, 0xff, 0xff, 0xff
+#define SVC(number)	{ 2, { 0x0a, number } }
+#define LARL_R1		{ 6, { 0xc0, 0x10 }, { 0, 0, ANY32 } }
+#define LG_R1_R1	{ 6, { 0xe3, 0x10, 0x10, 0, 0, 0x04 }, { 0, 0, 0, 0xff } }
+#define LGF_INDEX	{ 6, { 0xe3, 0x10, 0x10, 12, 0, 0x14 } }
+#define STG_INDEX	{ 6, { 0xe3, 0x10, 0xf0, 56, 0, 0x24 } }
+#define MVC_LINK_MAP	{ 6, { 0xd2, 0x07, 0xf0, 48, 0x10, 8 } }
+#define BR_R1		{ 2, { 0x07, 0xf1 } }
+#define BASR_R1		{ 2, { 0x0d, 0x10 } }
+#define BASR_R0_R1	{ 2, { 0x0d, 0x01 } }
+#define JG		{ 6, { 0xc0, 0xf4 }, { 0, 0, ANY32 } }
+
+static const struct ustack_pattern trampolines[] = {
+	{ { SVC(119) }, .alignment = 2, .signal = &plain_frame },
+	{ { SVC(173) }, .alignment = 2, .signal = &rt_frame },
+	{}
+};
+
+static const struct ustack_pattern stubs[] = {
+	/* The psABI's PLT header and entry, which IFUNC stubs copy. */
+	{ { STG_INDEX, LARL_R1, MVC_LINK_MAP, LG_R1_R1, BR_R1 }, .alignment = 4 },
+	{ { LARL_R1, LG_R1_R1, BR_R1, BASR_R1, LGF_INDEX, JG }, .alignment = 4 },
+	/* mold's entries. */
+	{ { LARL_R1, LG_R1_R1, BASR_R0_R1 }, .alignment = 16 },
+	{ { LARL_R1, LG_R1_R1, BR_R1 }, .alignment = 16 },
+	{}
+};
+
+static u32 landing_pad(const u8 *code)
+{
+	(void)code;
+	return 0;
+}
+
+/* j and jg count halfwords. */
+static bool direct_jump(const u8 *code, s64 *distance)
+{
+	if (code[0] == 0xa7)
+		*distance = 2LL * (s16)(code[2] << 8 | code[3]);
+	else
+		*distance = 2LL * (s32)((u32)code[2] << 24 | code[3] << 16 | code[4] << 8 | code[5]);
+	return (code[0] == 0xa7 || code[0] == 0xc0) && code[1] == 0xf4;
+}
+
+/* Up to the first br, j, jg or invalid instruction. Two bits give an instruction's size. */
+static u32 entry_stub_size(const u8 *code, u32 size)
+{
+	static const u8 sizes[] = { 2, 4, 4, 6 };
+	u32 at = 0;
+
+	while (at + 2 <= size) {
+		u8 opcode = code[at], operand = code[at + 1];
+
+		at += sizes[opcode >> 6];
+		if (!opcode || (opcode == 0x07 && operand > 0xf0) ||
+		    ((opcode == 0xa7 || opcode == 0xc0) && operand == 0xf4))
+			break;
+	}
+	return ustack_min(at, size);
+}
+
+const struct ustack_arch ustack_arch_s390x = {
+	.name = "s390x",
+	.elf_machine = 22,
+	.sframe_abi = 4,
+	.big_endian = true,
+	.sp = R15,
+	.tracked = { R14, R11, R12, R13 },
+	.link_register = true,
+	.cfa_bias = SAVE_AREA,
+	.chain = USTACK_CHAIN_BACK,
+	.back_chain_ra = 8 * R14,
+	.entry_rule = {
+		.kind = USTACK_KIND_STEP,
+		.origin = USTACK_FROM_ENTRY,
+		.cfa_register = R15,
+		.cfa_offset = SAVE_AREA,
+	},
+	.trampolines = trampolines,
+	.stubs = stubs,
+	.landing_pad = landing_pad,
+	.direct_jump = direct_jump,
+	.entry_stub_size = entry_stub_size,
+};
