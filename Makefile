@@ -18,7 +18,7 @@ else
 cells := $(if $(FILTER),host) $(arch)-$(kernel)
 endif
 
-.PHONY: all module target test matrix lint format install package clean help
+.PHONY: all module target demo test matrix lint format install package test-install clean help
 .NOTPARALLEL:
 
 all: ## Build all that vm/run needs, into build/ [ARCH= KERNEL=]
@@ -33,6 +33,9 @@ module: ## Build only the kernel modules [ARCH= KERNEL=]
 
 target: ## Build only some CMake targets [ARCH=] TARGET=
 	@scripts/build $(arch) $(TARGET)
+
+demo: ## Check real programs' stacks against the oracle, beside perf [ARCH= KERNEL=]
+	@tests/demo/run $(kernel) $(filter-out $(if $(ARCH),,aarch64),$(architectures))
 
 test: ## Run the host suites, and the guest suites on x86_64 and s390x [ARCH= KERNEL= FILTER=]
 	@scripts/test $(cells)
@@ -52,11 +55,14 @@ install: ## Build with this system's compiler, and install [PREFIX= DESTDIR= KER
 package: ## Build Debian packages, into build/packages/ [SUITE=forky or trixie]
 	@packaging/package
 
+test-install: package ## Install both ways in a clean root, and boot it [SUITE=]
+	@packaging/test-install
+
 clean: ## Remove build/; the cache stays
 	rm -rf build
 
 help: ## Print this list
-	@awk -F ':.*## ' 'NF == 2 { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' 'NF == 2 { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 	@echo
 	@echo '  ARCH         x86_64, s390x or aarch64; for tests also host'
 	@echo '  KERNEL       7.2, 6.12 or debug'

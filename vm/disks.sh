@@ -15,23 +15,18 @@ make_initramfs() {
     rm -r initramfs
 }
 
-# Everything that lies over the guest's root: the build, the modules, and the user's job.
-make_job_disk() {
-    local tree=$work/job stage=$checkout/build/$arch/stage path name release
-    mkdir -p "$tree"/{job,out,opt/vm,opt/ustack,usr,home/user}
-    chmod 1777 "$tree/home/user"
-    for path in "${added[@]}"; do
-        name=$(basename "$(realpath -s "$path")")
-        [[ ! -e $tree/job/$name ]] || die "two of the files to add are named '$name'"
-        cp -R -H --preserve=mode,timestamps "$path" "$tree/job/$name"
-    done
+# Does for the user's own root what vm/guest-root does for ours.
+make_root_disk() {
+    [[ -x $root/usr/bin/busybox ]] || die "$root is not a system with busybox-static installed"
+    mkdir "$guest"
+    ln -s "$(realpath "$root")" "$guest/root"
+    mkfs.erofs --quiet "$guest/root.erofs" "$guest/root/" >/dev/null
+}
 
-    cp "$checkout/vm/init" "$tree/opt/vm"
-    ((${#command[@]} == 0)) || printf '%s\0' "${command[@]}" >"$tree/opt/vm/command"
-    [[ -z $debug ]] || touch "$tree/opt/vm/debug"
-    # The locks keep out a build that is under way.
+# The locks keep out a build that is under way.
+add_our_build() {
+    local tree=$1 stage=$checkout/build/$arch/stage release
     [[ ! -d $stage ]] || flock -s "$stage/../cmake.lock" cp -a "$stage/." "$tree/opt/ustack"
-
     cp -r "$kernel_folder/lib" "$tree/usr"
     release=$(basename "$tree"/usr/lib/modules/*)
     if [[ -d $modules/modules ]]; then
@@ -39,6 +34,23 @@ make_job_disk() {
         cp -r "$tree/opt/ustack/modules" "$tree/usr/lib/modules/$release/extra"
     fi
     depmod --basedir "$tree/usr" "$release"
+}
+
+# Everything that lies over the guest's root: the build, the modules, and the user's job.
+make_job_disk() {
+    local tree=$work/job path name
+    mkdir -p "$tree"/{job,out,opt/vm,opt/ustack,usr,home/user}
+    chmod 1777 "$tree/home/user"
+    for path in "${added[@]}"; do
+        name=$(basename "$(realpath -s -- "$path")")
+        [[ ! -e $tree/job/$name ]] || die "two of the files to add are named '$name'"
+        cp -R -H --preserve=mode,timestamps -- "$path" "$tree/job/$name"
+    done
+
+    cp "$checkout/vm/init" "$tree/opt/vm"
+    ((${#command[@]} == 0)) || printf '%s\0' "${command[@]}" >"$tree/opt/vm/command"
+    [[ -z $debug ]] || touch "$tree/opt/vm/debug"
+    [[ $root ]] || add_our_build "$tree"
     # The guest's ordinary user must get at the build, whatever the umask was.
     chmod -R a+rX "$tree/opt"
     mkfs.erofs --quiet --all-root "$work/job.erofs" "$tree" >/dev/null
