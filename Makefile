@@ -18,7 +18,7 @@ else
 cells := $(if $(FILTER),host) $(arch)-$(kernel)
 endif
 
-.PHONY: all module target demo test matrix lint format install package test-install clean help
+.PHONY: all module target demo test matrix bench lint format install package test-install clean help
 .NOTPARALLEL:
 
 all: ## Build all that vm/run needs, into build/ [ARCH= KERNEL=]
@@ -42,6 +42,9 @@ test: ## Run the host suites, and the guest suites on x86_64 and s390x [ARCH= KE
 
 matrix: ## Run the guest suites on three architectures and two kernels [FILTER=]
 	@scripts/test $(foreach kernel,7.2 6.12,$(addsuffix -$(kernel),$(architectures)))
+
+bench: ## Measure ustack beside its peers [ARCH= FILTER=]
+	@scripts/bench $(or $(ARCH),host x86_64 s390x)
 
 lint: ## Check format, style, layout and licence lines [FILES= CHECKS=]
 	@CHECKS='$(CHECKS)' scripts/lint $(FILES)

@@ -73,3 +73,25 @@ endfunction()
 function(ustack_guest_suite name)
     ustack_suite(guest_${name} ${USTACK_STAGE}/tests ${ARGN})
 endfunction()
+
+# `make bench` builds this target, and runs whatever it puts in the two bench folders.
+add_custom_target(benchmarks)
+
+function(ustack_benchmark name folder)
+    add_executable(bench_${name} EXCLUDE_FROM_ALL)
+    ustack_fill_target(bench_${name} ${ARGN})
+    target_link_libraries(bench_${name} PRIVATE ustack_bench_support)
+    target_compile_options(bench_${name} PRIVATE -O2)
+    set_target_properties(bench_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
+    add_dependencies(benchmarks bench_${name})
+endfunction()
+
+# bench_NAME, which runs natively. Call it only where CMAKE_CROSSCOMPILING is false.
+function(ustack_host_benchmark name)
+    ustack_benchmark(${name} ${PROJECT_BINARY_DIR}/bench ${ARGN})
+endfunction()
+
+# bench_NAME, which runs in each guest, where a nanosecond is an instruction.
+function(ustack_guest_benchmark name)
+    ustack_benchmark(${name} ${USTACK_STAGE}/bench ${ARGN})
+endfunction()
