@@ -8,7 +8,7 @@ use_archive() {
     local suite=$1 arch mirror
     arch=$(debian_arch "$2")
     mirror=$(grep -h -o -m 1 -E '[a-z+]+:/[^ ]+' /etc/apt/sources.list)
-    apt_state=$(mktemp -d)
+    apt_state=$(mktemp -d -p /run)
     trap 'rm -rf "$apt_state"' EXIT
     mkdir -p "$apt_state/lists/partial" "$cache/downloads"
     touch "$apt_state/status"
