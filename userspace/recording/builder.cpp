@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Fills a profile's tables.
+#include "recording/builder.hpp"
+
+namespace ustack::recording {
+
+Id Builder::add_event(Event event) {
+    profile_.events.push_back(std::move(event));
+    return static_cast<Id>(profile_.events.size() - 1);
+}
+
+Id Builder::add_object(symbols::Object object) {
+    profile_.objects.push_back(std::move(object));
+    return static_cast<Id>(profile_.objects.size() - 1);
+}
+
+Id Builder::thread(std::uint32_t pid, std::uint32_t tid, std::string_view comm) {
+    std::vector<Thread> &threads = profile_.threads;
+    const std::uint64_t hash = hash_of(tid, std::hash<std::string_view>{}(comm));
+    const Id id = threads_.find_or_add(hash, threads.size(), [&](Id at) {
+        return threads[at].pid == pid && threads[at].tid == tid && threads[at].comm == comm;
+    });
+    if (id == threads.size())
+        threads.push_back({pid, tid, std::string(comm)});
+    return id;
+}
+
+Id Builder::object(const symbols::Object &object) {
+    const std::hash<std::string> hash;
+    return objects_.intern(profile_.objects, object,
+                           hash_of(object.pid, hash(object.path), hash(object.build_id)));
+}
+
+} // namespace ustack::recording
