@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Names a profile's frames: each distinct place once, and only when it is asked for.
+#pragma once
+
+#include "recording/hash_index.hpp"
+#include "recording/profile.hpp"
+#include "symbols/frame_text.hpp"
+#include "symbols/object_symbols.hpp"
+
+#include <deque>
+
+namespace ustack::report {
+
+using recording::Id;
+
+class FrameNames {
+public:
+    FrameNames(const recording::Profile &profile, symbols::Options options);
+
+    // The result lasts as long as this.
+    [[nodiscard]] symbols::NamedFrame get(Id frame);
+    // Where the frame's function begins, for one that has no name.
+    [[nodiscard]] std::optional<FileOffset> function_start(Id frame);
+
+    void warn(const std::string &message) { finder_.warn(message); }
+    // Warns of each object whose frames stayed unnamed because none of its files was found.
+    void warn_of_missing_files();
+    // Each object that was asked about, with its build ID, its files and its symbols' origins.
+    [[nodiscard]] std::string describe_objects() const;
+
+private:
+    // A frame, and with it all that differ only in where their process mapped the object.
+    struct Place {
+        Id frame;
+        symbols::Name name;
+    };
+
+    symbols::ObjectSymbols &symbols_of(Id object);
+    [[nodiscard]] symbols::Name look_up(Id frame);
+
+    const recording::Profile &profile_;
+    symbols::Finder finder_;
+    std::map<Id, symbols::ObjectSymbols> objects_;
+    std::deque<Place> places_;
+    recording::HashIndex place_index_;
+    std::vector<const symbols::Name *> by_frame_;
+};
+
+} // namespace ustack::report

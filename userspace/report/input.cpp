@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Opens a report's input.
+#include "report/input.hpp"
+
+#include "recording/reader.hpp"
+
+namespace ustack::report {
+
+Result<std::unique_ptr<recording::SampleSource>> open_input(const std::string &path) {
+    // Without O_NONBLOCK a FIFO would keep us waiting, only to be refused.
+    Result<Fd> file = open_file(path, O_RDONLY | O_NONBLOCK);
+    if (!file && file.error().code == ENOENT)
+        return fail("{}; make a recording with 'ustack record', or name one with -i",
+                    file.error().message);
+    return recording::open_recording(USTACK_TRY(std::move(file)), path);
+}
+
+} // namespace ustack::report

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Sets a report up, runs its format, and says what was missing.
+#include "report/report.hpp"
+
+#include "base/text.hpp"
+#include "report/formats.hpp"
+#include "report/input.hpp"
+
+#include <algorithm>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace ustack::report {
+namespace {
+
+struct Format {
+    std::string_view name;
+    Result<> (*write)(Context &);
+};
+
+constexpr Format formats[] = {
+    {"tree", write_tree},     {"json", write_json},   {"folded", write_folded},
+    {"script", write_script}, {"pprof", write_pprof}, {"html", write_html},
+};
+
+bool same_file(const std::string &first, const std::string &second) {
+    struct stat a, b;
+    return stat(first.c_str(), &a) == 0 && stat(second.c_str(), &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+// No descriptor stands for standard output.
+Result<Fd> open_output(const Options &options) {
+    if (options.output.empty() || options.output == "-") {
+        if (options.format == "pprof" && isatty(STDOUT_FILENO))
+            return fail("pprof's format is binary; name a file with -o");
+        return Fd();
+    }
+    if (same_file(options.input, options.output))
+        return fail("{}: the report would overwrite its own input", options.output);
+    return open_file(options.output, O_WRONLY | O_CREAT | O_TRUNC);
+}
+
+std::vector<std::string> caveats_of(const recording::SampleSource &source) {
+    std::vector<std::string> caveats;
+    if (std::string damage = source.damage(); !damage.empty())
+        caveats.push_back(std::move(damage));
+    const recording::Progress &progress = source.profile().progress;
+    if (progress.lost_events > 0)
+        caveats.push_back(text("{} samples were lost while recording", progress.lost_events));
+    if (progress.throttled > 0)
+        caveats.push_back(text("the kernel throttled sampling {} times", progress.throttled));
+    return caveats;
+}
+
+} // namespace
+
+std::string cut_marker(const recording::Sample &sample) {
+    return std::string("[cut: ").append(sample.outcome()) + ']';
+}
+
+std::vector<std::string> format_names() {
+    std::vector<std::string> names;
+    for (const Format &format : formats)
+        names.emplace_back(format.name);
+    return names;
+}
+
+Result<> report(const Options &options) {
+    const auto source = USTACK_TRY(open_input(options.input));
+    return report(*source, options);
+}
+
+Result<> report(recording::SampleSource &source, const Options &options) {
+    const auto *format = std::ranges::find(formats, options.format, &Format::name);
+    if (format == std::end(formats))
+        return fail("unknown format '{}'", options.format);
+    const recording::Profile &profile = source.profile();
+    const Filter filter = USTACK_TRY(Filter::create(options.filter, profile));
+    USTACK_TRY(symbols::check(options.symbols));
+    const Fd file = USTACK_TRY(open_output(options));
+    Output output(file ? file.get() : STDOUT_FILENO, file ? options.output : "standard output");
+    FrameNames names(profile, options.symbols);
+
+    std::uint64_t read = 0;
+    std::uint64_t passed = 0;
+    const auto for_each_sample =
+        [&](const std::function<Result<>(const recording::Sample &)> &visit) {
+            return source.for_each_sample([&](const recording::Sample &sample) -> Result<> {
+                ++read;
+                if (!filter.passes(sample))
+                    return {};
+                ++passed;
+                return visit(sample);
+            });
+        };
+    const auto caveats = [&] {
+        std::vector<std::string> all = caveats_of(source);
+        if (passed == 0)
+            all.push_back(read == 0 ? "the recording holds no samples"
+                                    : text("none of the {} samples passes the filter", read));
+        return all;
+    };
+    Context context{options, profile, names, output, for_each_sample, caveats};
+    USTACK_TRY(format->write(context));
+    USTACK_TRY(output.flush());
+
+    // The other formats are for programs, and have no room for this.
+    if (options.verbose && format->write != write_tree)
+        USTACK_TRY(write_all(STDERR_FILENO, names.describe_objects(), "standard error"));
+    names.warn_of_missing_files();
+    for (const std::string &caveat : caveats())
+        names.warn(caveat);
+    return {};
+}
+
+} // namespace ustack::report

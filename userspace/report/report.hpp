@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// ustack report: turns samples into one of several formats.
+#pragma once
+
+#include "report/filter.hpp"
+#include "symbols/finder.hpp"
+
+namespace ustack::report {
+
+struct Options {
+    std::string input = "ustack.data";
+    // Empty or "-" is standard output.
+    std::string output;
+    // One of format_names().
+    std::string format = "tree";
+    bool verbose = false;
+    // The tree starts from the sampled functions and shows their callers.
+    bool callers = false;
+    // The tree leaves out what has less than this share.
+    double percent_limit = 0.5;
+    FilterOptions filter;
+    symbols::Options symbols;
+};
+
+[[nodiscard]] std::vector<std::string> format_names();
+
+// Reads options.input. Warnings go to options.symbols.warn.
+[[nodiscard]] Result<> report(const Options &options);
+[[nodiscard]] Result<> report(recording::SampleSource &source, const Options &options);
+
+} // namespace ustack::report

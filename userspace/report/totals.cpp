@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Sums samples up.
+#include "report/totals.hpp"
+
+#include <cmath>
+
+namespace ustack::report {
+namespace {
+
+auto kind_of(const recording::Sample &sample) {
+    return std::tuple(sample.user_stack, sample.kernel_stack, sample.thread, sample.event,
+                      sample.end, sample.missing);
+}
+
+} // namespace
+
+Result<Totals> sum_up(Context &context) {
+    Totals totals;
+    for (const recording::Event &event : context.profile.events)
+        totals.events.push_back({.counted = event.unit != recording::Unit::blocked_nanoseconds});
+
+    recording::HashIndex index;
+    USTACK_TRY(context.for_each_sample([&](const recording::Sample &sample) -> Result<> {
+        const auto kind = kind_of(sample);
+        const Id at = index.find_or_add(
+            std::apply([](auto... parts) { return recording::hash_of(parts...); }, kind),
+            totals.stacks.size(),
+            [&](Id other) { return kind_of(totals.stacks[other].sample) == kind; });
+        if (at == totals.stacks.size())
+            totals.stacks.push_back({sample});
+        else
+            totals.stacks[at].sample.period += sample.period;
+        ++totals.stacks[at].count;
+
+        EventTotal &event = totals.events[sample.event];
+        event.counted &= event.period == event.samples * sample.period;
+        event.period += sample.period;
+        ++event.samples;
+        return {};
+    }));
+
+    for (const StackTotal &total : totals.stacks) {
+        if (total.sample.is_cut())
+            totals.events[total.sample.event].cut[total.sample.outcome()] += total.count;
+    }
+    return totals;
+}
+
+std::string describe(const recording::Event &event, const EventTotal &total) {
+    std::string out =
+        text("{} sample{} of {}", total.samples, total.samples == 1 ? "" : "s", event.name);
+    const double seconds = static_cast<double>(total.period) / 1e9;
+    if (event.unit == recording::Unit::cpu_nanoseconds)
+        out += text(", {:.3f} s on CPU", seconds);
+    else if (event.unit == recording::Unit::blocked_nanoseconds)
+        out += text(", {:.3f} s blocked", seconds);
+    else if (total.period != total.samples)
+        out += text(", {} events", total.period);
+    if (total.samples == 0)
+        return out;
+
+    std::uint64_t complete = total.samples;
+    std::string cuts;
+    for (const auto &[outcome, count] : total.cut) {
+        complete -= count;
+        cuts += text("{} {} {}", cuts.empty() ? "; cut:" : ",", count, outcome);
+    }
+    // Rounded down, so that 100% means all.
+    const double percent =
+        std::floor(1000.0 * static_cast<double>(complete) / static_cast<double>(total.samples)) /
+        10;
+    return out + text("; {:.1f}% complete{}", percent, cuts);
+}
+
+} // namespace ustack::report

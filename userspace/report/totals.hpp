@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Samples summed up by distinct stack, for the formats that do not list each one.
+#pragma once
+
+#include "report/formats.hpp"
+
+namespace ustack::report {
+
+struct StackTotal {
+    // The first of its kind, except that `period` is the sum of all.
+    recording::Sample sample;
+    std::uint64_t count = 0;
+};
+
+struct EventTotal {
+    std::uint64_t samples = 0;
+    std::uint64_t period = 0;
+    // Samples of cut stacks, by outcome.
+    std::map<std::string_view, std::uint64_t> cut;
+    // Every sample has the same period, so counting them is enough.
+    bool counted = true;
+};
+
+struct Totals {
+    std::deque<StackTotal> stacks;
+    // By event.
+    std::vector<EventTotal> events;
+
+    [[nodiscard]] std::uint64_t weight(const StackTotal &total) const {
+        return events[total.sample.event].counted ? total.count : total.sample.period;
+    }
+};
+
+[[nodiscard]] Result<Totals> sum_up(Context &context);
+
+// "2013 samples of cpu-clock, 2.01 s on CPU; 99.8% complete; cut: 4 no-rule". Raw bytes.
+[[nodiscard]] std::string describe(const recording::Event &event, const EventTotal &total);
+
+} // namespace ustack::report
