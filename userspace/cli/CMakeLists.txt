@@ -2,6 +2,8 @@
 add_executable(ustack)
 ustack_fill_target(ustack USES
     base
+    record
+    report
     symbols
     status
     verify

@@ -26,11 +26,11 @@ struct Command {
 };
 
 inline constexpr std::initializer_list<Command> commands = {
-    // {"record", define_record},
+    {"record", define_record},
 
-    // {"report", define_report},
+    {"report", define_report},
 
-    // {"stack", define_stack},
+    {"stack", define_stack},
 
     // {"trace", define_trace},
 

@@ -76,6 +76,14 @@ Result<> Command::start() {
     return {};
 }
 
+Result<> Command::wait_for_exec() {
+    // A successful execve closes the child's end.
+    int code = 0;
+    if (TEMP_FAILURE_RETRY(recv(channel_.get(), &code, sizeof code, MSG_PEEK)) == sizeof code)
+        USTACK_TRY(wait());
+    return {};
+}
+
 Result<> Command::send_signal(int signal) const {
     if (syscall(SYS_pidfd_send_signal, process_.get(), signal, nullptr, 0) != 0)
         return fail_errno("cannot signal {}", name_);

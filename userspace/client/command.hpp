@@ -30,6 +30,8 @@ public:
 
     // Lets the execve go ahead, and returns at once.
     [[nodiscard]] Result<> start();
+    // After start(), waits until the execve has succeeded, or fails as wait() would.
+    [[nodiscard]] Result<> wait_for_exec();
     [[nodiscard]] Result<> send_signal(int signal) const;
     // Waits for the end. Gives the status as a shell would, 128 + N after signal N, or an error
     // with its errno if the execve failed.

@@ -106,7 +106,7 @@ std::optional<elf::File> Finder::in_build_id_tree(const std::string &build_id,
 }
 
 std::optional<elf::File> Finder::fetch(Artifact artifact, const std::string &build_id) {
-    if (debuginfod_failed_ || build_id.empty() || !debuginfod_configured())
+    if (!options_.debuginfod || build_id.empty() || !debuginfod_configured())
         return std::nullopt;
     const Result<std::string> path = fetch_from_debuginfod(artifact, build_id);
     if (path)
@@ -114,7 +114,7 @@ std::optional<elf::File> Finder::fetch(Artifact artifact, const std::string &bui
     if (path.error().code != ENOENT) {
         warn(path.error().message);
         // A server that is down would make us wait once for each object.
-        debuginfod_failed_ = path.error().code != EFBIG;
+        options_.debuginfod = path.error().code == EFBIG;
     }
     return std::nullopt;
 }

@@ -18,6 +18,8 @@ struct Options {
     std::vector<std::string> debug_dirs;
     // Whether to read DWARF for source lines and inlined functions.
     bool source_lines = true;
+    // Whether to ask the servers in DEBUGINFOD_URLS.
+    bool debuginfod = true;
     // Gets each distinct warning once. If empty, they go to standard error.
     std::function<void(std::string_view)> warn;
 };
@@ -62,7 +64,6 @@ private:
     Options options_;
     std::vector<std::string> debug_roots_;
     std::unordered_set<std::string> warned_;
-    bool debuginfod_failed_ = false;
 };
 
 } // namespace ustack::symbols

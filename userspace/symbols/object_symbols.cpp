@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
 namespace ustack::symbols {
 namespace {
@@ -41,6 +42,18 @@ bool try_table(const SymbolTable *table, Origin origin, ElfAddress address, Name
     name.origin = origin;
     name.offset = std::to_underlying(address) - entry->start;
     return true;
+}
+
+bool is_function(const elf::Symbol &symbol, std::string_view wanted) {
+    if (symbol.type != STT_FUNC && symbol.type != STT_GNU_IFUNC)
+        return false;
+    Function function;
+    set_symbol(function, symbol.name.substr(0, symbol.name.find('@', 1)));
+    const std::string_view name = function.symbol;
+    // The cold part of a function is not its start.
+    const bool overload = name.starts_with(wanted) && name.substr(wanted.size()).starts_with('(') &&
+                          !name.contains("[clone .cold") && !name.contains(")::");
+    return !wanted.empty() && (name == wanted || function.linkage_name == wanted || overload);
 }
 
 } // namespace
@@ -98,6 +111,22 @@ public:
         if (SourceLines *lines = finder_.options().source_lines ? source_lines() : nullptr)
             lines->describe(address, name);
         return name;
+    }
+
+    // From the first source that knows the name.
+    std::vector<elf::Symbol> functions_named(std::string_view wanted) {
+        std::vector<elf::Symbol> found;
+        const auto search = [&](const elf::File *file, std::uint32_t type) {
+            if (file != nullptr)
+                std::ranges::copy_if(
+                    file->symbols(type), std::back_inserter(found),
+                    [&](const elf::Symbol &symbol) { return is_function(symbol, wanted); });
+            return !found.empty();
+        };
+        if (!search(binary(), SHT_SYMTAB) && !search(binary(), SHT_DYNSYM) &&
+            !search(mini_debug_info(), SHT_SYMTAB) && debug_file())
+            search(&debug_file()->file, SHT_SYMTAB);
+        return found;
     }
 
     [[nodiscard]] std::vector<std::string> files() const {
@@ -221,6 +250,23 @@ std::optional<FileOffset> ObjectSymbols::function_start(FileOffset offset, bool 
     return state_->to_address(naming_byte(std::to_underlying(offset), exact))
         .and_then([&](ElfAddress address) { return symbols::function_start(*binary, address); })
         .and_then([&](ElfAddress start) { return binary->to_offset(start); });
+}
+
+Result<std::vector<FileOffset>> ObjectSymbols::find_function(std::string_view wanted) {
+    const elf::File *binary = state_->binary();
+    std::set<FileOffset> offsets;
+    for (const elf::Symbol &symbol : state_->functions_named(wanted)) {
+        if (symbol.type == STT_GNU_IFUNC)
+            return fail(
+                "{}: '{}' only picks an implementation when the program starts; name that one",
+                object().path, wanted);
+        if (const auto offset =
+                binary ? binary->to_offset(ElfAddress{symbol.address}) : std::nullopt)
+            offsets.insert(*offset);
+    }
+    if (offsets.empty())
+        return fail("{}: it has no function '{}'", object().path, wanted);
+    return std::vector(offsets.begin(), offsets.end());
 }
 
 std::vector<std::string> ObjectSymbols::files() const {

@@ -24,6 +24,10 @@ public:
     // The start of the function around an offset, by the unwind tables.
     [[nodiscard]] std::optional<FileOffset> function_start(FileOffset offset, bool exact);
 
+    // Where the functions of this name begin, in ascending order. A C++ name may be mangled or
+    // not, and without its parameters it stands for all overloads.
+    [[nodiscard]] Result<std::vector<FileOffset>> find_function(std::string_view wanted);
+
     // The files that have been read for names so far.
     [[nodiscard]] std::vector<std::string> files() const;
 

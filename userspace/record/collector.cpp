@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Joins events, stacks and sleeps into samples.
+#include "record/collector.hpp"
+
+#include "record/tasks.hpp"
+
+#include <ctime>
+#include <set>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+namespace ustack::record {
+
+using recording::Missing;
+
+std::uint64_t monotonic_time() {
+    timespec time{};
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
+}
+
+Collector::Collector(client::Session &session, Target &target, recording::Writer &writer,
+                     std::span<const PlannedEvent> events)
+    : session_(session), target_(target), writer_(writer), stacks_(writer, session),
+      own_pid_(getpid()) {
+    for (const PlannedEvent &planned : events) {
+        const Id id = writer.tables().add_event(planned.event);
+        if (planned.event.unit == recording::Unit::blocked_nanoseconds)
+            off_cpu_ = id;
+    }
+    handlers_.sample = std::bind_front(&Collector::on_sample, this);
+    handlers_.stack = std::bind_front(&Collector::on_stack, this);
+    if (off_cpu_)
+        handlers_.event = std::bind_front(&Collector::on_event, this);
+    handlers_.lost = [this](const client::Lost &lost) {
+        if (lost.stacks > 0)
+            last_stack_loss_ = lost.time;
+    };
+}
+
+Result<> Collector::start() {
+    USTACK_TRY(session_.enable());
+    if (off_cpu_) {
+        for (const int tid : target_.existing_threads())
+            watch_sleeper(tid);
+    }
+    return {};
+}
+
+// A thread that is asleep already will cause no event, neither now nor when it wakes.
+void Collector::watch_sleeper(int tid) {
+    if (!std::string_view("SDTt").contains(state_of(tid)))
+        return;
+    // Kernel threads and threads that have just ended fail here.
+    Result<client::Stack> stack = session_.snapshot(tid, handlers_);
+    ustack_snapshot on_resume{.tid = tid, .flags = USTACK_SNAPSHOT_ON_RESUME};
+    if (!stack || ioctl(session_.fd(), USTACK_IOC_SNAPSHOT, &on_resume) != 0)
+        return;
+    // The records behind the snapshot may show that it has gone to sleep again since.
+    if (sleeps_.is_asleep(stack->tid))
+        return;
+    sleeps_.begin(stack->tid, stack->time, stack->cpu_time);
+    first_sleeps_.emplace(tid, std::move(*stack));
+}
+
+Result<> Collector::read() {
+    USTACK_TRY(session_.read(handlers_));
+    return {};
+}
+
+void Collector::end_sleep(std::uint32_t tid, std::uint64_t time, std::uint64_t cpu_time) {
+    sleeps_.end(tid, time, cpu_time);
+    if (const auto first = first_sleeps_.extract(tid)) {
+        const client::Stack &stack = first.mapped();
+        add({.time = stack.time,
+             .cookie = stack.cookie,
+             .pid = stack.pid,
+             .tid = stack.tid,
+             .cpu = stack.cpu,
+             .tag = *off_cpu_,
+             .comm = stack.comm},
+            &stack);
+    }
+}
+
+void Collector::on_event(const client::Event &event) {
+    const std::optional<Id> id = target_.event_of(event);
+    if (!id)
+        return;
+    end_sleep(event.tid, event.time, event.cpu_time);
+    if (id == off_cpu_ && event.cookie != 0 && event.pid != own_pid_)
+        sleeps_.begin(event.tid, event.time, event.cpu_time);
+}
+
+void Collector::on_stack(const client::Stack &stack) {
+    if (off_cpu_)
+        end_sleep(stack.tid, stack.time, stack.cpu_time);
+    while (const auto event = unanswered_.extract(stack.cookie))
+        add(event.mapped(), &stack);
+}
+
+void Collector::on_sample(const client::Event &event, const client::Stack *stack) {
+    if (!target_.event_of(event))
+        return;
+    if (finishing_ && stack == nullptr && event.cookie != 0)
+        unanswered_.emplace(event.cookie, event);
+    else
+        add(event, stack);
+}
+
+void Collector::add(const client::Event &event, const client::Stack *stack) {
+    recording::Sample sample{.time = event.time,
+                             .cookie = event.cookie,
+                             .period = event.period,
+                             .cpu = event.cpu,
+                             .event = event.tag % max_events};
+    if (stack != nullptr)
+        sample.end = stack->end;
+    else if (event.cookie != 0)
+        sample.missing = Missing::lost;
+    else if ((event.flags & USTACK_EVENT_REFUSED) != 0)
+        sample.missing = Missing::refused;
+    else if ((event.flags & USTACK_EVENT_KERNEL_THREAD) != 0)
+        sample.missing = Missing::kernel_thread;
+    else
+        sample.end = End::task_gone;
+    const bool failed = sample.missing == Missing::lost || sample.missing == Missing::refused;
+
+    if (sample.event == off_cpu_) {
+        // No length means a kernel thread, a last switch, or the unwinder's own wait for a table.
+        sample.period = sleeps_.take(event.tid, event.time).value_or(0);
+        if (event.pid == own_pid_ || (sample.period == 0 && !failed))
+            return;
+    }
+    sample.thread = writer_.tables().thread(event.pid, event.tid, event.comm);
+    sample.kernel_stack = stacks_.kernel_stack(event.kernel_frames);
+    if (stack != nullptr)
+        sample.user_stack = stacks_.user_stack(*stack);
+    writer_.add(sample);
+    ++tally_.samples;
+    tally_.cut += sample.is_cut() ? 1 : 0;
+    tally_.without_stack += failed ? 1 : 0;
+}
+
+Result<> Collector::finish() {
+    sleeps_.stop_at(monotonic_time());
+    finishing_ = true;
+    USTACK_TRY(session_.finish(handlers_));
+    USTACK_TRY(answer_the_rest());
+    stacks_.record_names();
+    return {};
+}
+
+// A thread that has not left the kernel since an event still has that event's user stack. Had it
+// left, its answer would precede the snapshot in the ring, unless the ring was full.
+Result<> Collector::answer_the_rest() {
+    std::set<std::uint32_t> tids;
+    for (const std::uint32_t tid : sleeps_.sleepers())
+        tids.insert(tid);
+    for (const auto &[cookie, event] : unanswered_) {
+        if (event.time > last_stack_loss_)
+            tids.insert(event.tid);
+    }
+    std::map<std::uint32_t, client::Stack> snapshots;
+    for (const std::uint32_t tid : tids) {
+        if (Result<client::Stack> stack = session_.snapshot(static_cast<int>(tid), handlers_))
+            snapshots.emplace(tid, std::move(*stack));
+    }
+    USTACK_TRY(read());
+
+    for (const auto &[cookie, event] : std::exchange(unanswered_, {})) {
+        const auto found = snapshots.find(event.tid);
+        const bool still_there = found != snapshots.end() && event.time > last_stack_loss_;
+        add(event, still_there ? &found->second : nullptr);
+    }
+    return {};
+}
+
+} // namespace ustack::record

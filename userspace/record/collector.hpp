@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Turns a session's records into a recording's samples.
+#pragma once
+
+#include "record/sleeps.hpp"
+#include "record/stack_store.hpp"
+#include "record/target.hpp"
+
+namespace ustack::record {
+
+// The clock of all records.
+[[nodiscard]] std::uint64_t monotonic_time();
+
+struct Tally {
+    std::uint64_t samples = 0;
+    // Those whose user stack ends early or is missing.
+    std::uint64_t cut = 0;
+    // Those whose user stack was lost or refused.
+    std::uint64_t without_stack = 0;
+};
+
+class Collector {
+public:
+    Collector(client::Session &session, Target &target, recording::Writer &writer,
+              std::span<const PlannedEvent> events);
+    Collector(const Collector &) = delete;
+    Collector &operator=(const Collector &) = delete;
+
+    // Enables the session.
+    [[nodiscard]] Result<> start();
+    [[nodiscard]] Result<> read();
+    // Disables the session, and accounts for the threads that are still in the kernel.
+    [[nodiscard]] Result<> finish();
+
+    [[nodiscard]] const Tally &tally() const { return tally_; }
+
+private:
+    void on_event(const client::Event &event);
+    void on_stack(const client::Stack &stack);
+    void on_sample(const client::Event &event, const client::Stack *stack);
+    void add(const client::Event &event, const client::Stack *stack);
+    void end_sleep(std::uint32_t tid, std::uint64_t time, std::uint64_t cpu_time);
+    void watch_sleeper(int tid);
+    [[nodiscard]] Result<> answer_the_rest();
+
+    client::Session &session_;
+    Target &target_;
+    recording::Writer &writer_;
+    StackStore stacks_;
+    client::Handlers handlers_;
+    Tally tally_;
+
+    std::optional<Id> off_cpu_;
+    std::uint32_t own_pid_;
+    Sleeps sleeps_;
+    // By thread, the stacks of those that were asleep from the start and have not woken.
+    std::map<std::uint32_t, client::Stack> first_sleeps_;
+
+    bool finishing_ = false;
+    std::uint64_t last_stack_loss_ = 0;
+    // By cookie, while finishing.
+    std::multimap<std::uint64_t, client::Event> unanswered_;
+};
+
+} // namespace ustack::record

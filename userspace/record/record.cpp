@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Sets a recording up, runs it and closes it.
+#include "record/record.hpp"
+
+#include "base/text.hpp"
+#include "record/meter.hpp"
+#include "record/output_file.hpp"
+#include "record/stop.hpp"
+
+#include <bit>
+#include <ctime>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+namespace ustack::record {
+namespace {
+
+// Records are read this soon, while /proc can still lead to the files that they name.
+constexpr int read_interval_ms = 50;
+// The most that kill -9 can lose.
+constexpr std::uint64_t flush_interval_ns = 250'000'000;
+
+Result<client::SessionOptions> session_options(const Options &options) {
+    // A CPU fills this much in about half a second, with deep stacks at the default rate.
+    constexpr std::uint64_t ring_per_cpu = 512 << 10;
+    constexpr std::uint64_t smallest_default = 4 << 20;
+    constexpr std::uint64_t largest_default = 64 << 20;
+    const std::uint64_t wanted =
+        options.ring_size != 0
+            ? options.ring_size
+            : std::clamp<std::uint64_t>(ring_per_cpu * sysconf(_SC_NPROCESSORS_ONLN),
+                                        smallest_default, largest_default);
+    if (wanted < USTACK_MIN_RING_SIZE || wanted > USTACK_MAX_RING_SIZE)
+        return fail("--ring-size must lie between {}K and {}M", USTACK_MIN_RING_SIZE >> 10,
+                    USTACK_MAX_RING_SIZE >> 20);
+    const std::uint32_t sources = USTACK_TRY(parse_sources(options.sources));
+    return client::SessionOptions{.flags = options.kernel_frames ? USTACK_SETUP_KERNEL_FRAMES : 0,
+                                  .sources = sources,
+                                  .max_depth = options.max_depth,
+                                  .ring_size = static_cast<std::uint32_t>(std::bit_ceil(wanted))};
+}
+
+std::string title_of(const Options &options) {
+    if (!options.cgroup.empty())
+        return "cgroup " + options.cgroup;
+    if (options.all_cpus)
+        return "all processes";
+    std::string title;
+    for (const int pid : options.pids)
+        title += (title.empty() ? "process " : ", ") + std::to_string(pid);
+    if (options.pids.empty()) {
+        for (const std::string &word : options.command)
+            title += (title.empty() ? "" : " ") + word;
+    }
+    return title;
+}
+
+recording::Info info_of(const Options &options) {
+    utsname system{};
+    uname(&system);
+    timespec wall{};
+    clock_gettime(CLOCK_REALTIME, &wall);
+    return {title_of(options), system.machine, system.release, monotonic_time(),
+            static_cast<std::uint64_t>(wall.tv_sec) * 1'000'000'000 + wall.tv_nsec};
+}
+
+Result<> note_progress(const client::Session &session, recording::Progress &progress) {
+    const ustack_session_status status = USTACK_TRY(session.status());
+    progress = {monotonic_time(), status.lost_events, status.throttled};
+    return {};
+}
+
+Result<> collect(const Options &options, const client::Session &session, Collector &collector,
+                 recording::Writer &writer, Stop &stop) {
+    recording::Profile &profile = writer.tables().profile();
+    Meter meter(options.quiet);
+    USTACK_TRY(note_progress(session, profile.progress));
+    USTACK_TRY(writer.flush());
+    std::uint64_t flushed = 0;
+    while (!USTACK_TRY(stop.wait(read_interval_ms))) {
+        USTACK_TRY(collector.read());
+        if (monotonic_time() - profile.progress.time < flush_interval_ns)
+            continue;
+        USTACK_TRY(note_progress(session, profile.progress));
+        if (std::exchange(flushed, collector.tally().samples) != collector.tally().samples)
+            USTACK_TRY(writer.flush());
+        meter.show(collector.tally(), profile);
+    }
+
+    USTACK_TRY(collector.finish());
+    USTACK_TRY(note_progress(session, profile.progress));
+    USTACK_TRY(writer.finish());
+    meter.summarize(collector.tally(), profile, options.output, writer.bytes_written());
+    return {};
+}
+
+// Sets `running` once the command, if there is one, is on its way.
+Result<> run_session(const Options &options, client::Command *command, bool &running) {
+    Stop stop;
+    Target target = USTACK_TRY(Target::open(options, command ? command->pid() : 0));
+    const client::SessionOptions setup = USTACK_TRY(session_options(options));
+    Uprobes uprobes;
+    const std::vector<PlannedEvent> events = USTACK_TRY(plan_events(options, uprobes));
+    client::Session session = USTACK_TRY(client::Session::open(setup));
+    USTACK_TRY(session.disable());
+    USTACK_TRY(target.attach(session, events));
+    USTACK_TRY(stop.watch(session.fd(), command, target.processes()));
+
+    OutputFile output;
+    recording::Writer writer(USTACK_TRY(output.create(options.output)), options.output);
+    writer.tables().profile().info = info_of(options);
+    Collector collector(session, target, writer, events);
+    USTACK_TRY(collector.start());
+    if (command != nullptr) {
+        USTACK_TRY(command->start());
+        USTACK_TRY(command->wait_for_exec());
+        running = true;
+    }
+    if (const std::string kept = USTACK_TRY(output.publish()); !kept.empty() && !options.quiet)
+        complain(text("kept the earlier {} as {}", options.output, kept));
+
+    Result<> collected = collect(options, session, collector, writer, stop);
+    if (command != nullptr)
+        stop.pass_on(*command);
+    return collected;
+}
+
+} // namespace
+
+Result<int> record(const Options &options) {
+    bool running = false;
+    if (options.command.empty())
+        return run_session(options, nullptr, running).transform([] { return 0; });
+
+    client::Command command = USTACK_TRY(client::Command::prepare(options.command));
+    const Result<> recorded = run_session(options, &command, running);
+    if (recorded)
+        return command.wait();
+    // Our failure is not the command's: it runs to its end.
+    if (running) {
+        complain(text("recording has stopped early; waiting for {}", options.command.front()));
+        std::ignore = command.wait();
+    }
+    return std::unexpected(recorded.error());
+}
+
+} // namespace ustack::record

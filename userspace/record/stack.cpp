@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Takes a snapshot of each thread, and then names and prints them.
+#include "record/stack.hpp"
+
+#include "base/text.hpp"
+#include "client/session.hpp"
+#include "record/tasks.hpp"
+#include "symbols/live.hpp"
+
+namespace ustack::record {
+namespace {
+
+// Holds the deepest stack and the announcements of its objects.
+constexpr std::uint32_t ring_size = 1 << 20;
+
+void print_json(const client::Stack &stack, symbols::LiveNames &names) {
+    std::string line = text(R"({{"time":{},"cpu":{},"pid":{},"tid":{},"comm":)", stack.time,
+                            stack.cpu, stack.pid, stack.tid);
+    symbols::append_json_string(line, stack.comm);
+    line += text(R"(,"event":null,"period":null,"cookie":"{:#x}","end":"{}","frames":[)",
+                 stack.cookie, name(stack.end));
+    for (const client::Frame &frame : stack.frames) {
+        if (&frame != stack.frames.data())
+            line += ',';
+        symbols::append_json(line, names.name(stack, frame));
+    }
+    write_output(line + R"(],"kernel_frames":[]})" + '\n');
+}
+
+void print_text(const client::Stack &stack, symbols::LiveNames &names, bool verbose) {
+    print("Thread {} ({})\n", stack.tid, printable(stack.comm));
+    for (std::size_t i = 0; i < stack.frames.size(); ++i)
+        write_output(symbols::describe(names.name(stack, stack.frames[i]),
+                                       text("  #{:<3}", i) + ' ', verbose));
+    if (stack.end != End::complete)
+        print("  [cut: {}]\n", name(stack.end));
+    print("\n");
+}
+
+} // namespace
+
+Result<> print_stacks(const StackRequest &request) {
+    USTACK_TRY(symbols::check(request.symbols));
+    const std::uint32_t sources = USTACK_TRY(parse_sources(request.sources));
+    const std::vector<int> tids = threads_of(request.pid);
+    if (tids.empty())
+        return fail("there is no process {}", request.pid);
+    client::Session session = USTACK_TRY(client::Session::open(
+        {.sources = sources, .max_depth = request.max_depth, .ring_size = ring_size}));
+
+    // Naming is slow and comes afterwards, so that the stacks are close together in time.
+    std::vector<client::Stack> stacks;
+    bool kernel_thread = false;
+    for (const int tid : tids) {
+        Result<client::Stack> stack = session.snapshot(tid);
+        if (stack)
+            stacks.push_back(std::move(*stack));
+        else if (stack.error().code == EINVAL)
+            kernel_thread = true;
+        else if (stack.error().code != ESRCH)
+            complain(stack.error().message);
+    }
+    if (stacks.empty())
+        return fail("process {} {}", request.pid,
+                    kernel_thread                  ? "is a kernel thread, and has no user stack"
+                    : state_of(request.pid) == 'Z' ? "has ended, and has no stack"
+                                                   : "gave no stack");
+
+    symbols::LiveNames names(request.symbols);
+    for (const client::Stack &stack : stacks) {
+        if (request.json)
+            print_json(stack, names);
+        else
+            print_text(stack, names, request.verbose);
+    }
+    return {};
+}
+
+} // namespace ustack::record

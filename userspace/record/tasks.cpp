@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Lists threads.
+#include "record/tasks.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <dirent.h>
+#include <memory>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace ustack::record {
+namespace {
+
+std::vector<std::string> subfolders(const std::string &path) {
+    std::vector<std::string> names;
+    const auto close = [](DIR *folder) { closedir(folder); };
+    const std::unique_ptr<DIR, decltype(close)> folder(opendir(path.c_str()));
+    while (const dirent *entry = folder ? readdir(folder.get()) : nullptr) {
+        const std::string_view name = entry->d_name;
+        if (entry->d_type == DT_DIR && name != "." && name != "..")
+            names.emplace_back(name);
+    }
+    return names;
+}
+
+void add_id(std::vector<int> &ids, std::string_view digits) {
+    int id = 0;
+    if (std::from_chars(digits.begin(), digits.end(), id).ec == std::errc{} && id > 0)
+        ids.push_back(id);
+}
+
+std::vector<int> sorted(std::vector<int> ids) {
+    std::ranges::sort(ids);
+    return ids;
+}
+
+std::vector<int> ids_in(const std::string &path) {
+    std::vector<int> ids;
+    for (const std::string &name : subfolders(path))
+        add_id(ids, name);
+    return sorted(std::move(ids));
+}
+
+void append(std::vector<int> &ids, const std::vector<int> &more) {
+    ids.insert(ids.end(), more.begin(), more.end());
+}
+
+} // namespace
+
+Result<Fd> open_process(int pid) {
+    Fd process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+    if (process)
+        return process;
+    const int code = errno;
+    if (code == ESRCH)
+        return fail("there is no process {}", pid);
+    if ((code == EINVAL || code == ENOENT) && state_of(pid) != 0)
+        return fail("{} is a thread; name its process, the Tgid in /proc/{}/status", pid, pid);
+    return fail_with_code(code, text("process {}", pid));
+}
+
+std::vector<int> threads_of(int pid) {
+    return ids_in(text("/proc/{}/task", pid));
+}
+
+std::vector<int> all_threads() {
+    std::vector<int> tids;
+    for (const int pid : ids_in("/proc"))
+        append(tids, threads_of(pid));
+    return sorted(std::move(tids));
+}
+
+std::vector<int> threads_below_cgroup(const std::string &folder) {
+    std::vector<int> tids;
+    const std::string list = read_file(folder + "/cgroup.threads").value_or("");
+    for (std::string_view rest = list; rest.contains('\n'); rest.remove_prefix(rest.find('\n') + 1))
+        add_id(tids, rest);
+    for (const std::string &name : subfolders(folder))
+        append(tids, threads_below_cgroup(text("{}/{}", folder, name)));
+    return sorted(std::move(tids));
+}
+
+char state_of(int tid) {
+    // "PID (NAME) STATE ...", where the name may itself hold a parenthesis.
+    const std::string stat = read_file(text("/proc/{0}/task/{0}/stat", tid)).value_or("");
+    const std::size_t name_end = stat.rfind(") ");
+    return name_end == std::string::npos ? '\0' : stat[name_end + 2];
+}
+
+} // namespace ustack::record

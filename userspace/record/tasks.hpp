@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// What /proc and the cgroup file system say about threads.
+#pragma once
+
+#include "base/file.hpp"
+
+#include <vector>
+
+namespace ustack::record {
+
+// A pidfd, or an error that says why `pid` names no process.
+[[nodiscard]] Result<Fd> open_process(int pid);
+
+// These are in ascending order, and leave out what has ended.
+[[nodiscard]] std::vector<int> threads_of(int pid);
+[[nodiscard]] std::vector<int> all_threads();
+[[nodiscard]] std::vector<int> threads_below_cgroup(const std::string &folder);
+
+// The letter that ps shows, such as R, S, D or Z; 0 if the thread has gone.
+[[nodiscard]] char state_of(int tid);
+
+} // namespace ustack::record
