@@ -197,17 +197,11 @@ static enum ustack_stop walk_once(struct ustack_walk *walk, const struct ustack_
 
 enum ustack_stop ustack_unwind(struct ustack_walk *walk, const struct ustack_registers *registers)
 {
-	static const u8 choices[] = {
-		[0] = USTACK_TABLES_NONE,
-		[USTACK_USE_SFRAME] = USTACK_TABLES_SFRAME,
-		[USTACK_USE_EH_FRAME] = USTACK_TABLES_EH_FRAME,
-		[USTACK_USE_SFRAME | USTACK_USE_EH_FRAME] = USTACK_TABLES_SFRAME_FIRST,
-	};
 	enum ustack_stop stop;
 
 	if (!walk->same_mappings)
 		walk->nr_mappings = 0;
-	walk->tables = choices[walk->sources & (USTACK_USE_SFRAME | USTACK_USE_EH_FRAME)];
+	walk->tables = ustack_tables_for(walk->sources);
 	walk->caching = walk->cache && walk->arch->big_endian == USTACK_NATIVE_BIG_ENDIAN;
 	stop = walk_once(walk, registers);
 

@@ -26,6 +26,15 @@ enum ustack_use {
 	USTACK_USE_FP = 4,
 };
 
+/* The tables with which a walk begins, given a mask of enum ustack_use. */
+static inline enum ustack_tables ustack_tables_for(u32 sources)
+{
+	if (sources & USTACK_USE_SFRAME)
+		return sources & USTACK_USE_EH_FRAME ? USTACK_TABLES_SFRAME_FIRST :
+						       USTACK_TABLES_SFRAME;
+	return sources & USTACK_USE_EH_FRAME ? USTACK_TABLES_EH_FRAME : USTACK_TABLES_NONE;
+}
+
 #define USTACK_WALK_EXACT	0x1	/* in flags: a PC, not a return address */
 
 struct ustack_walk_frame {

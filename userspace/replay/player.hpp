@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Runs the module's walk over a scene.
+#pragma once
+
+#include "replay/capture.hpp"
+#include "tables/tables.hpp"
+
+namespace ustack::replay {
+
+// Something that the walk did at one frame.
+struct Step {
+    std::uint32_t frame;
+    std::uint64_t pc;
+    std::uint64_t sp;
+    std::string what;
+};
+
+struct Played {
+    std::vector<ustack_walk_frame> frames;
+    End end = End::complete;
+    // If the walk started over, frame numbers do too.
+    std::vector<Step> steps;
+};
+
+class Player {
+public:
+    // With a `process`, whatever the scene lacks is fetched and added to it.
+    explicit Player(Scene& scene, const LiveProcess* process = nullptr);
+    ~Player();
+
+    // A frame's object is its mapping's index in the scene plus one, or 0 if that is anonymous.
+    [[nodiscard]] Played play(std::uint32_t sources);
+
+    // These only read, so that a capture holds more than the walks needed.
+    void touch_code(std::uint64_t address);
+    void touch_stack(std::uint64_t size);
+
+private:
+    class State;
+    std::unique_ptr<State> state_;
+};
+
+// The index of the first frame that is not `stack`'s, or nothing if frames and end are the same.
+[[nodiscard]] std::optional<std::size_t> difference(const Played& played, const Stack& stack);
+// As verify judges: equal, or shorter for a reason that the oracle allows, or equal up to a guess.
+[[nodiscard]] bool agrees(const Played& played, const Stack& oracle);
+
+} // namespace ustack::replay

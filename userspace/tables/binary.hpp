@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// A linked file that the user named: its tables, its functions and what is wrong with them.
+#pragma once
+
+#include "elf/elf_file.hpp"
+#include "tables/tables.hpp"
+
+namespace ustack::tables {
+
+enum class Format { sframe, eh_frame };
+
+// ELF addresses.
+struct Range {
+    std::uint64_t start;
+    std::uint64_t end;
+};
+
+struct Listing {
+    // In the table's order, without the empty ones.
+    std::vector<Range> functions;
+    // Each names the section, the place and the cause.
+    std::vector<std::string> damage;
+};
+
+struct Binary {
+    elf::File file;
+    std::unique_ptr<Tables> tables;
+
+    // The error's code is ENOEXEC for a sound file that is no program or library of ours.
+    [[nodiscard]] static Result<Binary> open(const std::string& path);
+
+    [[nodiscard]] bool has(Format format) const;
+    // Why there is no table of this format, as the rest of a sentence about the file.
+    [[nodiscard]] std::string absence(Format format) const;
+    // What the one table says at an ELF address, wrong rows included.
+    [[nodiscard]] const ustack_span& lookup(Format format, std::uint64_t address) const;
+    // Reads the whole table.
+    [[nodiscard]] Listing list(Format format) const;
+};
+
+// "null" if it is empty.
+[[nodiscard]] std::string json_string(std::string_view bytes);
+
+} // namespace ustack::tables

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// ustack check: compares .sframe with .eh_frame in files and trees.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace ustack::tables {
+
+struct CheckRequest {
+    std::vector<std::string> paths;
+    bool json = false;
+    // Whether the text lists every range, however many.
+    bool all = false;
+};
+
+// Numbers of files.
+struct CheckTotals {
+    std::uint64_t compared = 0;
+    // With a disagreement or a malformed section.
+    std::uint64_t faulty = 0;
+    std::uint64_t without_sframe = 0;
+    // In trees: no program or library of an architecture that we know.
+    std::uint64_t other = 0;
+    std::uint64_t unreadable = 0;
+};
+
+[[nodiscard]] CheckTotals check(const CheckRequest& request);
+
+} // namespace ustack::tables

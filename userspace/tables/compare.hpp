@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Compares one file's .sframe with its .eh_frame at every address.
+#pragma once
+
+#include "tables/binary.hpp"
+
+namespace ustack::tables {
+
+struct Difference {
+    Range range;
+    ustack_rule sframe;
+    ustack_rule eh_frame;
+};
+
+struct Comparison {
+    // SFrame's.
+    std::uint64_t functions = 0;
+    // Those at which both tables have a row.
+    std::uint64_t addresses = 0;
+    std::vector<Difference> disagreements;
+    // Where .eh_frame says what this version of SFrame, or the rule model, has no way to say.
+    std::vector<Difference> inexpressible;
+    // Functions that only .eh_frame describes, and code that only .sframe does.
+    std::vector<Range> uncovered;
+    std::vector<Range> only_sframe;
+    std::vector<std::string> malformed;
+};
+
+[[nodiscard]] Comparison compare(const Binary& binary);
+
+} // namespace ustack::tables

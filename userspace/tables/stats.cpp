@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// ustack table --stats
+#include "tables/stats.hpp"
+
+#include "base/text.hpp"
+
+#include <set>
+
+namespace ustack::tables {
+namespace {
+
+struct Sizes {
+    std::uint64_t code = 0;
+    std::uint64_t eh_frame;
+    std::uint64_t eh_frame_hdr;
+    std::uint64_t sframe;
+};
+
+// Without section headers, only an upper bound is known.
+std::uint64_t size_of(const Binary& binary, std::string_view name, const ustack_region& region) {
+    const elf::Section* section = binary.file.section(name);
+    return section != nullptr && region.size != 0 ? section->size : region.size;
+}
+
+std::string json_fields(const FlatStats& flat) {
+    return text(R"("flat_bytes":{},"chunks":{},"complex_chunks":{},"rows":{},"holes":{},)"
+                R"("unsupported":{},"distinct_rules":{})",
+                flat.bytes, flat.chunks, flat.complex_chunks, flat.rows, flat.holes,
+                flat.unsupported, flat.distinct_rules);
+}
+
+std::string json_object(const Binary& binary, Format format, ustack_tables choice) {
+    return binary.has(format) ? text("{{{}}}", json_fields(measure(*binary.tables, choice)))
+                              : "null";
+}
+
+void print_line(std::string_view source, std::uint64_t bytes, const FlatStats& flat) {
+    print("{:<16}{:>10}{:>12}{:>7.0f}%{:>10}{:>9}{:>13}{:>16}\n", source, bytes, flat.bytes,
+          100.0 * static_cast<double>(flat.bytes) / static_cast<double>(std::max(bytes, 1UL)),
+          flat.rows, flat.holes, flat.unsupported, flat.distinct_rules);
+    if (flat.complex_chunks != 0)
+        print("  {} of {} chunks are too complex to flatten, and not counted in flat bytes\n",
+              flat.complex_chunks, flat.chunks);
+}
+
+void print_text(const Binary& binary, const Sizes& sizes) {
+    Tables& tables = *binary.tables;
+    print("{}: {}, {} bytes of code, .eh_frame {} + .eh_frame_hdr {} bytes\n",
+          printable(binary.file.path()), tables.arch().name, sizes.code, sizes.eh_frame,
+          sizes.eh_frame_hdr);
+    print("{:<16}{:>10}{:>12}{:>8}{:>10}{:>9}{:>13}{:>16}\n", "source", "bytes", "flat bytes",
+          "ratio", "rows", "holes", "unsupported", "distinct rules");
+    const std::uint64_t cfi = sizes.eh_frame + sizes.eh_frame_hdr;
+    if (binary.has(Format::eh_frame))
+        print_line(".eh_frame", cfi, measure(tables, USTACK_TABLES_EH_FRAME));
+    if (binary.has(Format::sframe))
+        print_line(text(".sframe V{}", tables.reader().sframe.header.version), sizes.sframe,
+                   measure(tables, USTACK_TABLES_SFRAME));
+    if (binary.has(Format::eh_frame) && binary.has(Format::sframe))
+        print_line("both", cfi + sizes.sframe, measure(tables, USTACK_TABLES_SFRAME_FIRST));
+    for (const Format format : {Format::eh_frame, Format::sframe}) {
+        if (!binary.has(format))
+            print("{}\n", binary.absence(format));
+    }
+}
+
+} // namespace
+
+FlatStats measure(Tables& tables, ustack_tables choice) {
+    FlatStats stats;
+    std::set<std::string> rules;
+    std::set<std::uint64_t> chunks;
+    tables.for_each_row(choice, [&](const Row& row) {
+        ++stats.rows;
+        if (row.rule.kind == USTACK_KIND_HOLE)
+            ++stats.holes;
+        else
+            rules.emplace(reinterpret_cast<const char*>(&row.rule), sizeof row.rule);
+        if (row.rule.kind == USTACK_KIND_UNSUPPORTED)
+            ++stats.unsupported;
+        for (std::uint64_t number = row.start >> USTACK_CHUNK_SHIFT;
+             number <= (row.end - 1) >> USTACK_CHUNK_SHIFT; ++number)
+            chunks.insert(number);
+    });
+    for (const std::uint64_t number : chunks) {
+        const std::size_t bytes = tables.chunk(choice, number).size_bytes();
+        stats.bytes += bytes;
+        stats.complex_chunks += bytes == 0 ? 1 : 0;
+    }
+    stats.chunks = chunks.size();
+    stats.distinct_rules = rules.size();
+    return stats;
+}
+
+void print_stats(const Binary& binary, ustack_tables choice, bool json) {
+    Tables& tables = *binary.tables;
+    const ustack_elf& elf = tables.elf();
+    Sizes sizes{.eh_frame = size_of(binary, ".eh_frame", elf.eh_frame),
+                .eh_frame_hdr = elf.eh_frame_hdr.size,
+                .sframe = size_of(binary, ".sframe", elf.sframe)};
+    for (const ustack_region& segment : tables.segments())
+        sizes.code += segment.size;
+    const bool versioned = ustack_sframe_open(&tables.reader()) == USTACK_FAULT_NONE;
+    if (!json) {
+        print_text(binary, sizes);
+        return;
+    }
+    print(R"({{"path":{},"arch":"{}","code_bytes":{},"eh_frame_bytes":{},)"
+          R"("eh_frame_hdr_bytes":{},"sframe_bytes":{},"sframe_version":{},{},)"
+          R"("from_sframe":{},"from_eh_frame":{}}})"
+          "\n",
+          json_string(binary.file.path()), tables.arch().name, sizes.code, sizes.eh_frame,
+          sizes.eh_frame_hdr, sizes.sframe,
+          versioned ? text("{}", tables.reader().sframe.header.version) : "null",
+          json_fields(measure(tables, choice)),
+          json_object(binary, Format::sframe, USTACK_TABLES_SFRAME),
+          json_object(binary, Format::eh_frame, USTACK_TABLES_EH_FRAME));
+}
+
+} // namespace ustack::tables

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The sizes of a file's tables, in each format and flattened.
+#pragma once
+
+#include "tables/binary.hpp"
+
+namespace ustack::tables {
+
+struct FlatStats {
+    // All chunks, with their headers and rules.
+    std::uint64_t bytes = 0;
+    std::uint64_t chunks = 0;
+    // Chunks that have no flat table, and that the direct lookup serves.
+    std::uint64_t complex_chunks = 0;
+    // Holes and unsupported rows count as rows too.
+    std::uint64_t rows = 0;
+    std::uint64_t holes = 0;
+    std::uint64_t unsupported = 0;
+    std::uint64_t distinct_rules = 0;
+};
+
+[[nodiscard]] FlatStats measure(Tables& tables, ustack_tables choice);
+
+// `choice` makes the flat table that the JSON's outer fields describe.
+void print_stats(const Binary& binary, ustack_tables choice, bool json);
+
+} // namespace ustack::tables
