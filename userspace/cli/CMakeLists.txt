@@ -5,6 +5,8 @@ ustack_fill_target(ustack USES
     record
     report
     symbols
+    tables
+    replay
     status
     verify
 )

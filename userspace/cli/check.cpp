@@ -5,7 +5,7 @@
 
 namespace ustack::cli {
 
-Action define_check(CLI::App& command) {
+Action define_check(CLI::App &command) {
     command.description("Compare each file's .sframe with its .eh_frame at every address");
     command.footer("Exits with 1 if tables disagree or are malformed, and with 2 if a file could "
                    "not be read.\n\n"

@@ -38,11 +38,11 @@ inline constexpr std::initializer_list<Command> commands = {
 
     {"verify", define_verify},
 
-    // {"table", define_table},
+    {"table", define_table},
 
-    // {"check", define_check},
+    {"check", define_check},
 
-    // {"replay", define_replay},
+    {"replay", define_replay},
 
     {"status", define_status},
 };

@@ -5,7 +5,7 @@
 
 namespace ustack::cli {
 
-Action define_replay(CLI::App& command) {
+Action define_replay(CLI::App &command) {
     command.description("Repeat a saved unwind on this machine, step by step");
     command.footer("'ustack verify' saves such a file for a mismatch. It needs no module, no root "
                    "and none of the program's files.\n\n"

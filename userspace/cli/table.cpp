@@ -5,7 +5,7 @@
 
 namespace ustack::cli {
 
-Action define_table(CLI::App& command) {
+Action define_table(CLI::App &command) {
     command.description("Print a file's flat unwind table, or the rule at each address");
     command.footer("In a rule, brackets load from memory and rN is DWARF register N.\n\n"
                    "Examples:\n"

@@ -14,14 +14,14 @@ constexpr std::uint64_t spare_stack = 64 << 10;
 
 } // namespace
 
-Scene capture(const Start& start, const Stack& kernel, const Stack& oracle,
-              const LiveProcess& process) {
+Scene capture(const Start &start, const Stack &kernel, const Stack &oracle,
+              const LiveProcess &process) {
     Scene scene{.start = start, .kernel = kernel, .oracle = oracle};
     Player player(scene, &process);
     for (std::uint32_t sources = 1; sources <= USTACK_SOURCE_ALL; ++sources)
         (void)player.play(sources);
-    for (const Stack* stack : {&kernel, &oracle}) {
-        for (const Frame& frame : stack->frames) {
+    for (const Stack *stack : {&kernel, &oracle}) {
+        for (const Frame &frame : stack->frames) {
             player.touch_code(frame.address - 1);
             player.touch_code(frame.address);
         }
@@ -30,8 +30,8 @@ Scene capture(const Start& start, const Stack& kernel, const Stack& oracle,
     return scene;
 }
 
-Result<> save(const std::string& path, const Start& start, const Stack& kernel, const Stack& oracle,
-              const LiveProcess& process) {
+Result<> save(const std::string &path, const Start &start, const Stack &kernel, const Stack &oracle,
+              const LiveProcess &process) {
     const std::string bytes = USTACK_TRY(encode(capture(start, kernel, oracle, process)));
     const Fd file = USTACK_TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600));
     return write_all(file.get(), bytes, path);

@@ -29,11 +29,11 @@ struct LiveProcess {
 
 // Takes what a walk reads under any sources, and the tables behind each frame of both stacks, so
 // that a corrected core finds what it needs as well.
-[[nodiscard]] Scene capture(const Start& start, const Stack& kernel, const Stack& oracle,
-                            const LiveProcess& process);
+[[nodiscard]] Scene capture(const Start &start, const Stack &kernel, const Stack &oracle,
+                            const LiveProcess &process);
 
 // capture(), then writes the file, which only its owner may read: it holds the process's stack.
-[[nodiscard]] Result<> save(const std::string& path, const Start& start, const Stack& kernel,
-                            const Stack& oracle, const LiveProcess& process);
+[[nodiscard]] Result<> save(const std::string &path, const Start &start, const Stack &kernel,
+                            const Stack &oracle, const LiveProcess &process);
 
 } // namespace ustack::replay

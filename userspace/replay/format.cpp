@@ -34,22 +34,22 @@ struct Writer {
 
     void put(std::uint64_t number) {
         number = htole64(number);
-        bytes.append(reinterpret_cast<const char*>(&number), sizeof number);
+        bytes.append(reinterpret_cast<const char *>(&number), sizeof number);
     }
     void put(std::string_view string) {
         put(string.size());
         bytes += string;
     }
-    void put(const std::vector<std::uint8_t>& block) {
-        put(std::string_view(reinterpret_cast<const char*>(block.data()), block.size()));
+    void put(const std::vector<std::uint8_t> &block) {
+        put(std::string_view(reinterpret_cast<const char *>(block.data()), block.size()));
     }
-    void put(const decltype(Start::registers)& registers) {
+    void put(const decltype(Start::registers) &registers) {
         for (const std::uint64_t value : registers)
             put(value);
     }
 
     template <typename... Fields>
-    void record(Tag tag, const Fields&... fields) {
+    void record(Tag tag, const Fields &...fields) {
         Writer body;
         (body.put(fields), ...);
         put(std::to_underlying(tag));
@@ -70,16 +70,16 @@ struct Reader {
     }
     std::uint64_t number() {
         std::uint64_t word = 0;
-        take(sizeof word).copy(reinterpret_cast<char*>(&word), sizeof word);
+        take(sizeof word).copy(reinterpret_cast<char *>(&word), sizeof word);
         return le64toh(word);
     }
     std::string_view string() { return take(number()); }
 };
 
-Result<> read_start(Reader& in, Start& start) {
+Result<> read_start(Reader &in, Start &start) {
     const std::uint64_t machine = in.number();
     start.pc = in.number();
-    for (std::uint64_t& value : start.registers)
+    for (std::uint64_t &value : start.registers)
         value = in.number();
     start.start_stack = in.number();
     start.signature_mask = in.number();
@@ -95,7 +95,7 @@ Result<> read_start(Reader& in, Start& start) {
     return {};
 }
 
-Result<> read_block(Reader& in, Blocks& blocks) {
+Result<> read_block(Reader &in, Blocks &blocks) {
     const std::uint64_t position = in.number();
     const std::string_view bytes = in.string();
     if (position % block_size != 0 || bytes.size() > block_size)
@@ -104,11 +104,11 @@ Result<> read_block(Reader& in, Blocks& blocks) {
     return {};
 }
 
-Frame read_frame(Reader& in) {
+Frame read_frame(Reader &in) {
     return {in.number(), static_cast<std::uint32_t>(in.number())};
 }
 
-Result<> read_record(Tag tag, Reader& in, Scene& scene) {
+Result<> read_record(Tag tag, Reader &in, Scene &scene) {
     switch (tag) {
     case Tag::start:
         return read_start(in, scene.start);
@@ -166,8 +166,8 @@ Result<std::string> decompress(std::string_view compressed) {
 
 } // namespace
 
-std::string encode_records(const Scene& scene) {
-    const Start& start = scene.start;
+std::string encode_records(const Scene &scene) {
+    const Start &start = scene.start;
     Writer out;
     out.record(Tag::start, start.machine, start.pc, start.registers, start.start_stack,
                start.signature_mask, start.return_trampoline, start.sources, start.max_depth);
@@ -175,16 +175,16 @@ std::string encode_records(const Scene& scene) {
         out.record(Tag::displaced_return, address);
     out.record(Tag::ends, std::to_underlying(scene.kernel.end),
                std::to_underlying(scene.oracle.end));
-    for (const Frame& frame : scene.kernel.frames)
+    for (const Frame &frame : scene.kernel.frames)
         out.record(Tag::kernel_frame, frame.address, frame.allowed_ends);
-    for (const Frame& frame : scene.oracle.frames)
+    for (const Frame &frame : scene.oracle.frames)
         out.record(Tag::oracle_frame, frame.address, frame.allowed_ends);
-    for (const auto& [address, bytes] : scene.memory)
+    for (const auto &[address, bytes] : scene.memory)
         out.record(Tag::memory, address, bytes);
-    for (const Mapping& mapping : scene.mappings) {
+    for (const Mapping &mapping : scene.mappings) {
         out.record(Tag::mapping, mapping.start, mapping.end, mapping.offset, mapping.path,
                    mapping.file_size);
-        for (const auto& [offset, bytes] : mapping.file)
+        for (const auto &[offset, bytes] : mapping.file)
             out.record(Tag::file_block, offset, bytes);
     }
     return out.bytes;
@@ -205,7 +205,7 @@ Result<Scene> decode_records(std::string_view records) {
     return scene;
 }
 
-Result<std::string> encode(const Scene& scene) {
+Result<std::string> encode(const Scene &scene) {
     const std::string records = encode_records(scene);
     if (records.size() > max_replay_size)
         return fail("the unwind depends on more than {} MiB", max_replay_size >> 20);
@@ -234,7 +234,7 @@ Result<Scene> decode(std::string_view bytes) {
     return scene;
 }
 
-Result<Scene> load(const std::string& path) {
+Result<Scene> load(const std::string &path) {
     const Fd fd = USTACK_TRY(open_file(path, O_RDONLY | O_NONBLOCK));
     struct stat status{};
     if (fstat(fd.get(), &status) != 0 || !S_ISREG(status.st_mode))

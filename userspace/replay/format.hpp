@@ -11,12 +11,12 @@ constexpr std::size_t max_replay_size = std::size_t{512} << 20;
 // One for each frame of the kernel's stack and of the oracle's, and as many to spare.
 constexpr std::size_t max_mappings = std::size_t{4} * USTACK_MAX_DEPTH;
 
-[[nodiscard]] Result<std::string> encode(const Scene& scene);
+[[nodiscard]] Result<std::string> encode(const Scene &scene);
 [[nodiscard]] Result<Scene> decode(std::string_view bytes);
-[[nodiscard]] Result<Scene> load(const std::string& path);
+[[nodiscard]] Result<Scene> load(const std::string &path);
 
 // The records alone, without the header and the compression.
-[[nodiscard]] std::string encode_records(const Scene& scene);
+[[nodiscard]] std::string encode_records(const Scene &scene);
 [[nodiscard]] Result<Scene> decode_records(std::string_view records);
 
 } // namespace ustack::replay

@@ -17,9 +17,9 @@ struct BlockWindow : ustack_window {
     explicit BlockWindow(FetchBlock from)
         : ustack_window{.refill = &BlockWindow::move}, fetch(std::move(from)) {}
 
-    static bool move(ustack_window* window, u64 position) noexcept {
+    static bool move(ustack_window *window, u64 position) noexcept {
         window->start = position - position % block_size;
-        const std::span block = static_cast<BlockWindow*>(window)->fetch(window->start);
+        const std::span block = static_cast<BlockWindow *>(window)->fetch(window->start);
         window->data = block.data();
         window->size = block.size();
         return !block.empty();
@@ -28,7 +28,7 @@ struct BlockWindow : ustack_window {
     FetchBlock fetch;
 };
 
-std::span<const std::uint8_t> find_block(const Blocks& blocks, std::uint64_t position) {
+std::span<const std::uint8_t> find_block(const Blocks &blocks, std::uint64_t position) {
     const auto found = blocks.find(position);
     return found == blocks.end() ? std::span<const std::uint8_t>() : found->second;
 }
@@ -43,7 +43,7 @@ struct Object {
 
 class Player::State : ustack_walk {
 public:
-    State(Scene& scene, const LiveProcess* process)
+    State(Scene &scene, const LiveProcess *process)
         : ustack_walk{.arch = ustack_arch_find(scene.start.machine),
                       .ops = &callbacks,
                       .stack = &stack_,
@@ -70,9 +70,9 @@ public:
         if (!index)
             return;
         (void)memory_block(address - address % block_size);
-        const Mapping& mapping = scene_.mappings[*index];
+        const Mapping &mapping = scene_.mappings[*index];
         const std::uint64_t offset = address - mapping.start + mapping.offset;
-        if (const Object& object = object_of(*index); object.tables)
+        if (const Object &object = object_of(*index); object.tables)
             (void)(*object.tables)->direct(USTACK_TABLES_SFRAME_FIRST, offset);
     }
 
@@ -95,18 +95,19 @@ private:
     }
 
     std::span<const std::uint8_t> file_block(std::size_t index, std::uint64_t offset) {
-        Blocks& blocks = scene_.mappings[index].file;
+        Blocks &blocks = scene_.mappings[index].file;
         if (const std::span file = objects_[index].live_file;
             offset < file.size() && !blocks.contains(offset)) {
-            const std::span block = file.subspan(offset, std::min(block_size, file.size() - offset));
+            const std::span block =
+                file.subspan(offset, std::min(block_size, file.size() - offset));
             blocks[offset].assign(block.begin(), block.end());
         }
         return find_block(blocks, offset);
     }
 
     std::optional<std::size_t> mapping_at(std::uint64_t address) {
-        std::vector<Mapping>& mappings = scene_.mappings;
-        const auto found = std::ranges::find_if(mappings, [&](const Mapping& mapping) {
+        std::vector<Mapping> &mappings = scene_.mappings;
+        const auto found = std::ranges::find_if(mappings, [&](const Mapping &mapping) {
             return address >= mapping.start && address < mapping.end;
         });
         if (found != mappings.end())
@@ -119,8 +120,8 @@ private:
         return mappings.size() - 1;
     }
 
-    const Object& object_of(std::size_t index) {
-        Object& object = objects_[index];
+    const Object &object_of(std::size_t index) {
+        Object &object = objects_[index];
         if (!object.window) {
             object.window = std::make_unique<BlockWindow>(
                 [this, index](std::uint64_t offset) { return file_block(index, offset); });
@@ -132,13 +133,13 @@ private:
     }
 
     ustack_mapping_kind kind_of(std::size_t index) {
-        const Mapping& mapping = scene_.mappings[index];
+        const Mapping &mapping = scene_.mappings[index];
         if (mapping.path == "[uprobes]")
             return USTACK_MAPPING_OPAQUE;
         if (mapping.file_size == 0)
             return mapping.path.starts_with('/') ? USTACK_MAPPING_UNAVAILABLE
                                                  : USTACK_MAPPING_NO_TABLES;
-        const tables::Tables::Parsed& parsed = object_of(index).tables;
+        const tables::Tables::Parsed &parsed = object_of(index).tables;
         if (parsed)
             return ustack_elf_has_tables(&(*parsed)->elf()) ? USTACK_MAPPING_TABLES
                                                             : USTACK_MAPPING_NO_TABLES;
@@ -148,21 +149,17 @@ private:
                                                       : USTACK_MAPPING_DAMAGED;
     }
 
-    // The frame in hand is the last one emitted, until its step has succeeded.
+    // The frame in hand is the last one emitted.
     void note(std::string what) {
-        const ustack_registers& now = state.registers;
-        const bool moved = nr_frames > 0 && frames[nr_frames - 1].address != now.pc;
-        if (moved && !steps_.empty())
-            steps_.push_back({steps_.back().frame, steps_.back().pc, steps_.back().sp, std::move(what)});
-        else
-            steps_.push_back({nr_frames - 1, now.pc, now.value[arch->sp], std::move(what)});
+        steps_.push_back({nr_frames - 1, frames[nr_frames - 1].address,
+                          state.registers.value[arch->sp], std::move(what)});
     }
 
-    void describe_mapping(std::uint64_t address, ustack_mapping& found) {
+    void describe_mapping(std::uint64_t address, ustack_mapping &found) {
         const std::optional index = mapping_at(address);
         if (!index)
             return;
-        const Mapping& mapping = scene_.mappings[*index];
+        const Mapping &mapping = scene_.mappings[*index];
         found = {.start = mapping.start,
                  .end = mapping.end,
                  .bias = mapping.offset - mapping.start,
@@ -171,12 +168,12 @@ private:
                                                               : kind_of(*index)),
                  .vdso = mapping.path == "[vdso]"};
         // No other object's stub runs with the stack as the kernel left it.
-        if (const tables::Tables::Parsed& parsed = object_of(*index).tables)
+        if (const tables::Tables::Parsed &parsed = object_of(*index).tables)
             found.entry_stub = (*parsed)->elf().entry_stub;
     }
 
-    void look_up(const ustack_mapping& mapping, std::uint64_t offset, ustack_tables choice,
-                 ustack_rule& rule) {
+    void look_up(const ustack_mapping &mapping, std::uint64_t offset, ustack_tables choice,
+                 ustack_rule &rule) {
         constexpr std::array choices{"no table", ".sframe", ".eh_frame", ".sframe, then .eh_frame",
                                      ".eh_frame, then .sframe"};
         rule = (*object_of(mapping.object - 1).tables)->direct(choice, offset).rule;
@@ -192,54 +189,56 @@ private:
             arch->big_endian == USTACK_NATIVE_BIG_ENDIAN ? word_ : std::byteswap(word_);
         note(read ? text("read    [{:#x}] = {:#x}", address, value)
                   : text("read    [{:#x}] fails", address));
-        stack_.data = reinterpret_cast<const u8*>(&word_);
+        stack_.data = reinterpret_cast<const u8 *>(&word_);
         stack_.start = address;
         stack_.size = read ? sizeof word_ : 0;
         return read;
     }
 
-    static State& self(ustack_walk* walk) { return *static_cast<State*>(walk); }
+    static State &self(ustack_walk *walk) { return *static_cast<State *>(walk); }
 
-    static constexpr ustack_walk_ops callbacks{
-        .find_mapping =
-            [](ustack_walk* walk, u64 address, ustack_mapping* mapping) noexcept {
-                self(walk).describe_mapping(address, *mapping);
-            },
-        .find_rule =
-            [](ustack_walk* walk, const ustack_mapping* mapping, u64 offset, ustack_tables choice,
-               ustack_rule* rule) noexcept { self(walk).look_up(*mapping, offset, choice, *rule); },
-        .read_code =
-            [](ustack_walk* walk, const ustack_mapping*, u64 address, void* to,
-               size_t size) noexcept {
-                return ustack_window_read(&self(walk).memory_, address, to, size);
-            },
-        .original_return =
-            [](ustack_walk* walk, u32 nth, u64, u64* address) noexcept {
-                const std::vector<std::uint64_t>& all = self(walk).scene_.start.displaced_returns;
-                if (nth < all.size())
-                    *address = all[nth];
-                return nth < all.size();
-            },
-    };
+    static const ustack_walk_ops callbacks;
 
     struct StackWindow : ustack_window {
-        State* owner;
+        State *owner;
     };
 
-    Scene& scene_;
-    const LiveProcess* process_;
+    Scene &scene_;
+    const LiveProcess *process_;
     std::map<std::size_t, Object> objects_;
     BlockWindow memory_{[this](std::uint64_t address) { return memory_block(address); }};
     StackWindow stack_{{.refill =
-                            [](ustack_window* window, u64 address) noexcept {
-                                return static_cast<StackWindow*>(window)->owner->read_word(address);
+                            [](ustack_window *window, u64 address) noexcept {
+                                return static_cast<StackWindow *>(window)->owner->read_word(
+                                    address);
                             }},
                        this};
     std::uint64_t word_ = 0;
     std::vector<Step> steps_;
 };
 
-Player::Player(Scene& scene, const LiveProcess* process)
+const ustack_walk_ops Player::State::callbacks{
+    .find_mapping =
+        [](ustack_walk *walk, u64 address, ustack_mapping *mapping) noexcept {
+            self(walk).describe_mapping(address, *mapping);
+        },
+    .find_rule =
+        [](ustack_walk *walk, const ustack_mapping *mapping, u64 offset, ustack_tables choice,
+           ustack_rule *rule) noexcept { self(walk).look_up(*mapping, offset, choice, *rule); },
+    .read_code =
+        [](ustack_walk *walk, const ustack_mapping *, u64 address, void *to, size_t size) noexcept {
+            return ustack_window_read(&self(walk).memory_, address, to, size);
+        },
+    .original_return =
+        [](ustack_walk *walk, u32 nth, u64, u64 *address) noexcept {
+            const std::vector<std::uint64_t> &all = self(walk).scene_.start.displaced_returns;
+            if (nth < all.size())
+                *address = all[nth];
+            return nth < all.size();
+        },
+};
+
+Player::Player(Scene &scene, const LiveProcess *process)
     : state_(std::make_unique<State>(scene, process)) {}
 
 Player::~Player() = default;
@@ -256,7 +255,7 @@ void Player::touch_stack(std::uint64_t size) {
     state_->touch_stack(size);
 }
 
-std::optional<std::size_t> difference(const Played& played, const Stack& stack) {
+std::optional<std::size_t> difference(const Played &played, const Stack &stack) {
     const auto [ours, theirs] = std::ranges::mismatch(played.frames, stack.frames, {},
                                                       &ustack_walk_frame::address, &Frame::address);
     if (ours == played.frames.end() && theirs == stack.frames.end() && played.end == stack.end)
@@ -264,7 +263,7 @@ std::optional<std::size_t> difference(const Played& played, const Stack& stack) 
     return ours - played.frames.begin();
 }
 
-bool agrees(const Played& played, const Stack& oracle) {
+bool agrees(const Played &played, const Stack &oracle) {
     const std::optional same = difference(played, oracle);
     if (!same)
         return true;

@@ -25,7 +25,7 @@ struct Played {
 class Player {
 public:
     // With a `process`, whatever the scene lacks is fetched and added to it.
-    explicit Player(Scene& scene, const LiveProcess* process = nullptr);
+    explicit Player(Scene &scene, const LiveProcess *process = nullptr);
     ~Player();
 
     // A frame's object is its mapping's index in the scene plus one, or 0 if that is anonymous.
@@ -41,8 +41,8 @@ private:
 };
 
 // The index of the first frame that is not `stack`'s, or nothing if frames and end are the same.
-[[nodiscard]] std::optional<std::size_t> difference(const Played& played, const Stack& stack);
+[[nodiscard]] std::optional<std::size_t> difference(const Played &played, const Stack &stack);
 // As verify judges: equal, or shorter for a reason that the oracle allows, or equal up to a guess.
-[[nodiscard]] bool agrees(const Played& played, const Stack& oracle);
+[[nodiscard]] bool agrees(const Played &played, const Stack &oracle);
 
 } // namespace ustack::replay

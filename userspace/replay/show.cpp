@@ -9,8 +9,8 @@
 namespace ustack::replay {
 namespace {
 
-std::string place(const Scene& scene, std::uint64_t address) {
-    for (const Mapping& mapping : scene.mappings) {
+std::string place(const Scene &scene, std::uint64_t address) {
+    for (const Mapping &mapping : scene.mappings) {
         if (address < mapping.start || address >= mapping.end)
             continue;
         if (mapping.path.empty())
@@ -21,9 +21,9 @@ std::string place(const Scene& scene, std::uint64_t address) {
     return text("{:#x}", address);
 }
 
-void print_steps(const Scene& scene, const Played& played) {
-    const Step* last = nullptr;
-    for (const Step& step : played.steps) {
+void print_steps(const Scene &scene, const Played &played) {
+    const Step *last = nullptr;
+    for (const Step &step : played.steps) {
         if (last != nullptr && step.frame < last->frame)
             print("SFrame lost a register that this frame needs: again, with .eh_frame first\n");
         if (last == nullptr || step.frame != last->frame)
@@ -33,8 +33,8 @@ void print_steps(const Scene& scene, const Played& played) {
     }
 }
 
-void print_verdict(const Scene& scene, const Played& played, std::string_view whose,
-                   const Stack& stack) {
+void print_verdict(const Scene &scene, const Played &played, std::string_view whose,
+                   const Stack &stack) {
     const std::optional index = difference(played, stack);
     if (!index)
         print("{}: the same frames\n", whose);
@@ -47,7 +47,7 @@ void print_verdict(const Scene& scene, const Played& played, std::string_view wh
 
 } // namespace
 
-Result<> show(const ShowRequest& request) {
+Result<> show(const ShowRequest &request) {
     Scene scene = USTACK_TRY(load(request.path));
     const std::uint32_t sources =
         request.sources.empty() ? scene.start.sources : USTACK_TRY(parse_sources(request.sources));
@@ -56,7 +56,7 @@ Result<> show(const ShowRequest& request) {
     print("{}: {}\n", printable(request.path), ustack_arch_find(scene.start.machine)->name);
     print_steps(scene, played);
     print("\n");
-    for (std::size_t index = 0; const ustack_walk_frame& frame : played.frames) {
+    for (std::size_t index = 0; const ustack_walk_frame &frame : played.frames) {
         print("#{:<3} {}{}\n", index++, place(scene, frame.address),
               frame.rule_source == USTACK_FROM_NONE
                   ? ""

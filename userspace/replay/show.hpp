@@ -12,6 +12,6 @@ struct ShowRequest {
     std::string sources;
 };
 
-[[nodiscard]] Result<> show(const ShowRequest& request);
+[[nodiscard]] Result<> show(const ShowRequest &request);
 
 } // namespace ustack::replay

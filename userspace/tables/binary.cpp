@@ -15,7 +15,7 @@ std::string_view section_name(Format format) {
     return format == Format::sframe ? ".sframe" : ".eh_frame";
 }
 
-ustack_fault open_table(ustack_reader& reader, Format format, std::uint32_t& count) {
+ustack_fault open_table(ustack_reader &reader, Format format, std::uint32_t &count) {
     if (format == Format::sframe) {
         const ustack_fault fault = ustack_sframe_open(&reader);
         count = reader.sframe.header.nr_fdes;
@@ -26,7 +26,7 @@ ustack_fault open_table(ustack_reader& reader, Format format, std::uint32_t& cou
                                                              : reader.elf->eh_frame_fault);
 }
 
-std::expected<Range, ustack_fault> read_function(ustack_reader& reader, Format format,
+std::expected<Range, ustack_fault> read_function(ustack_reader &reader, Format format,
                                                  std::uint32_t index) {
     if (format == Format::sframe) {
         ustack_sframe_fde fde{};
@@ -41,14 +41,14 @@ std::expected<Range, ustack_fault> read_function(ustack_reader& reader, Format f
 }
 
 // Empty if the function's rows are sound.
-std::string_view damage_in(const Binary& binary, Format format, Range function) {
+std::string_view damage_in(const Binary &binary, Format format, Range function) {
     const auto first = binary.tables->offset_of(ElfAddress{function.start});
     const auto last = binary.tables->offset_of(ElfAddress{function.end - 1});
     if (!first || !last ||
         std::to_underlying(*last) - std::to_underlying(*first) != function.end - 1 - function.start)
         return "it lies outside the code";
     for (std::uint64_t at = function.start; at < function.end;) {
-        const ustack_span& span = binary.lookup(format, at);
+        const ustack_span &span = binary.lookup(format, at);
         if (span.rule.kind == USTACK_KIND_BAD_TABLE)
             return describe(static_cast<ustack_fault>(span.rule.fault));
         at = span.end;
@@ -58,7 +58,7 @@ std::string_view damage_in(const Binary& binary, Format format, Range function) 
 
 } // namespace
 
-Result<Binary> Binary::open(const std::string& path) {
+Result<Binary> Binary::open(const std::string &path) {
     elf::File file = USTACK_TRY(elf::File::open(path));
     if (file.type() != ET_EXEC && file.type() != ET_DYN)
         return std::unexpected(
@@ -81,16 +81,16 @@ bool Binary::has(Format format) const {
 }
 
 std::string Binary::absence(Format format) const {
-    const elf::Section* section = file.section(section_name(format));
+    const elf::Section *section = file.section(section_name(format));
     if (format == Format::sframe && section != nullptr && section->type != SHT_NOBITS)
         return "no usable .sframe section: the linker did not merge it into a PT_GNU_SFRAME "
                "segment; link with GNU ld or mold";
     return text("no {}", section_name(format));
 }
 
-const ustack_span& Binary::lookup(Format format, std::uint64_t address) const {
-    return *(format == Format::sframe ? ustack_sframe_lookup
-                                      : ustack_eh_lookup)(&tables->reader(), address);
+const ustack_span &Binary::lookup(Format format, std::uint64_t address) const {
+    return *(format == Format::sframe ? ustack_sframe_lookup : ustack_eh_lookup)(&tables->reader(),
+                                                                                 address);
 }
 
 Listing Binary::list(Format format) const {

@@ -27,13 +27,13 @@ struct Binary {
     std::unique_ptr<Tables> tables;
 
     // The error's code is ENOEXEC for a sound file that is no program or library of ours.
-    [[nodiscard]] static Result<Binary> open(const std::string& path);
+    [[nodiscard]] static Result<Binary> open(const std::string &path);
 
     [[nodiscard]] bool has(Format format) const;
     // Why there is no table of this format, as the rest of a sentence about the file.
     [[nodiscard]] std::string absence(Format format) const;
     // What the one table says at an ELF address, wrong rows included.
-    [[nodiscard]] const ustack_span& lookup(Format format, std::uint64_t address) const;
+    [[nodiscard]] const ustack_span &lookup(Format format, std::uint64_t address) const;
     // Reads the whole table.
     [[nodiscard]] Listing list(Format format) const;
 };

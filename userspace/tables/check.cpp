@@ -20,7 +20,7 @@ constexpr std::size_t listed_remarks = 10;
 
 class Report {
 public:
-    Report(const Binary& binary, const Comparison& found, symbols::Finder& finder)
+    Report(const Binary &binary, const Comparison &found, symbols::Finder &finder)
         : binary_(binary), found_(found), arch_(binary.tables->arch()),
           names_(symbols::ObjectSymbols::open(finder, binary.file.path())) {}
 
@@ -59,7 +59,7 @@ private:
 
     // A stub's section says more about who wrote its row than the stub's name does.
     std::string_view section_of(std::uint64_t address) const {
-        for (const elf::Section& section : binary_.file.sections()) {
+        for (const elf::Section &section : binary_.file.sections()) {
             if ((section.flags & SHF_EXECINSTR) != 0 && section.contains(ElfAddress{address}))
                 return section.name;
         }
@@ -76,17 +76,17 @@ private:
                     json_string(section_of(range.start)));
     }
     std::string json(Range range) { return text("{{{}}}", json_fields(range)); }
-    std::string json(const Difference& difference) {
+    std::string json(const Difference &difference) {
         return text(R"({{{},"sframe":{},"eh_frame":{}}})", json_fields(difference.range),
                     json_string(describe(arch_, difference.sframe)),
                     json_string(describe(arch_, difference.eh_frame)));
     }
-    static std::string json(const std::string& message) { return json_string(message); }
+    static std::string json(const std::string &message) { return json_string(message); }
 
     template <typename Item>
-    std::string json_list(const std::vector<Item>& items) {
+    std::string json_list(const std::vector<Item> &items) {
         std::string list = "[";
-        for (const Item& item : items)
+        for (const Item &item : items)
             list += (list.size() > 1 ? "," : "") + json(item);
         return list + "]";
     }
@@ -100,27 +100,27 @@ private:
             place += " in " + printable(section);
         return place;
     }
-    std::string words(const Difference& difference) {
+    std::string words(const Difference &difference) {
         return text("{}\n    .sframe    {}\n    .eh_frame  {}", words(difference.range),
                     describe(arch_, difference.sframe), describe(arch_, difference.eh_frame));
     }
-    static std::string words(const std::string& message) { return message; }
+    static std::string words(const std::string &message) { return message; }
 
     template <typename Item>
-    void print_list(std::string_view label, const std::vector<Item>& items, std::size_t most) {
-        for (const Item& item : std::span(items).first(std::min(most, items.size())))
+    void print_list(std::string_view label, const std::vector<Item> &items, std::size_t most) {
+        for (const Item &item : std::span(items).first(std::min(most, items.size())))
             print("  {}: {}\n", label, words(item));
         if (items.size() > most)
             print("  {}: {} more; --all lists them\n", label, items.size() - most);
     }
 
-    const Binary& binary_;
-    const Comparison& found_;
-    const ustack_arch& arch_;
+    const Binary &binary_;
+    const Comparison &found_;
+    const ustack_arch &arch_;
     Result<symbols::ObjectSymbols> names_;
 };
 
-Result<bool> starts_as_elf(const std::string& path) {
+Result<bool> starts_as_elf(const std::string &path) {
     const Fd fd = USTACK_TRY(open_file(path));
     std::array<char, SELFMAG> magic{};
     if (read(fd.get(), magic.data(), magic.size()) < 0)
@@ -130,21 +130,21 @@ Result<bool> starts_as_elf(const std::string& path) {
 
 class Checker {
 public:
-    explicit Checker(const CheckRequest& request) : request_(request) {}
+    explicit Checker(const CheckRequest &request) : request_(request) {}
 
     // Follows a symbolic link only where the user named it.
     void visit_tree(std::string root) {
-        const std::array<char*, 2> roots{root.data(), nullptr};
-        const auto by_name = [](const FTSENT** a, const FTSENT** b) {
+        const std::array<char *, 2> roots{root.data(), nullptr};
+        const auto by_name = [](const FTSENT **a, const FTSENT **b) {
             return std::strcmp((*a)->fts_name, (*b)->fts_name);
         };
-        const std::unique_ptr<FTS, int (*)(FTS*)> tree(
+        const std::unique_ptr<FTS, int (*)(FTS *)> tree(
             fts_open(roots.data(), FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name), fts_close);
         if (!tree) {
             give_up(root, fail_errno("cannot read '{}'", root).error());
             return;
         }
-        while (const FTSENT* entry = fts_read(tree.get())) {
+        while (const FTSENT *entry = fts_read(tree.get())) {
             const std::string path = entry->fts_path;
             const int kind = entry->fts_info;
             if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS)
@@ -159,7 +159,7 @@ public:
     CheckTotals totals;
 
 private:
-    void give_up(const std::string& path, const Error& error) {
+    void give_up(const std::string &path, const Error &error) {
         ++totals.unreadable;
         complain(error.message);
         if (request_.json)
@@ -168,7 +168,7 @@ private:
                   json_string(path), json_string(error.message));
     }
 
-    void visit_found_file(const std::string& path) {
+    void visit_found_file(const std::string &path) {
         const Result<bool> is_elf = starts_as_elf(path);
         if (!is_elf)
             give_up(path, is_elf.error());
@@ -178,7 +178,7 @@ private:
             ++totals.other;
     }
 
-    void visit_file(const std::string& path, bool named) {
+    void visit_file(const std::string &path, bool named) {
         const Result<Binary> binary = Binary::open(path);
         if (!binary && !named && binary.error().code == ENOEXEC) {
             ++totals.other;
@@ -203,18 +203,19 @@ private:
             report.print_text(request_.all);
     }
 
-    const CheckRequest& request_;
+    const CheckRequest &request_;
     symbols::Finder finder_{symbols::Options{.source_lines = false}};
 };
 
 } // namespace
 
-CheckTotals check(const CheckRequest& request) {
+CheckTotals check(const CheckRequest &request) {
     Checker checker(request);
-    for (const std::string& path : request.paths)
+    for (const std::string &path : request.paths)
         checker.visit_tree(path);
-    const CheckTotals& totals = checker.totals;
-    if (!request.json && totals.compared + totals.without_sframe + totals.other + totals.unreadable != 1)
+    const CheckTotals &totals = checker.totals;
+    if (!request.json &&
+        totals.compared + totals.without_sframe + totals.other + totals.unreadable != 1)
         print("files: {} compared, {} with faults, {} without .sframe, {} of other kinds, "
               "{} unreadable\n",
               totals.compared, totals.faulty, totals.without_sframe, totals.other,

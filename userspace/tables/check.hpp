@@ -26,6 +26,6 @@ struct CheckTotals {
     std::uint64_t unreadable = 0;
 };
 
-[[nodiscard]] CheckTotals check(const CheckRequest& request);
+[[nodiscard]] CheckTotals check(const CheckRequest &request);
 
 } // namespace ustack::tables

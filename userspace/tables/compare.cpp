@@ -15,7 +15,7 @@ ustack_rule common_part(ustack_rule rule, std::uint64_t address) {
     return rule;
 }
 
-bool is_inexpressible(int version, const Difference& difference) {
+bool is_inexpressible(int version, const Difference &difference) {
     ustack_rule cfi = difference.eh_frame;
     if (cfi.kind == USTACK_KIND_UNSUPPORTED)
         return true;
@@ -25,7 +25,7 @@ bool is_inexpressible(int version, const Difference& difference) {
     return cfi.kind == USTACK_KIND_OUTERMOST || ustack_rule_equal(&cfi, &difference.sframe);
 }
 
-void add(std::vector<Difference>& list, const Difference& next) {
+void add(std::vector<Difference> &list, const Difference &next) {
     if (!list.empty() && list.back().range.end == next.range.start &&
         ustack_rule_equal(&list.back().sframe, &next.sframe) &&
         ustack_rule_equal(&list.back().eh_frame, &next.eh_frame))
@@ -34,7 +34,7 @@ void add(std::vector<Difference>& list, const Difference& next) {
         list.push_back(next);
 }
 
-void add(std::vector<Range>& list, Range next) {
+void add(std::vector<Range> &list, Range next) {
     if (!list.empty() && list.back().end == next.start)
         list.back().end = next.end;
     else
@@ -42,7 +42,7 @@ void add(std::vector<Range>& list, Range next) {
 }
 
 // The end of a span, or of the half of a PLT entry that holds the address.
-std::uint64_t end_of_plain_rule(const ustack_span& span, std::uint64_t address) {
+std::uint64_t end_of_plain_rule(const ustack_span &span, std::uint64_t address) {
     if (span.rule.cfa_kind != USTACK_CFA_PLT)
         return span.end;
     const std::uint64_t entry = address & ~std::uint64_t{15};
@@ -50,11 +50,11 @@ std::uint64_t end_of_plain_rule(const ustack_span& span, std::uint64_t address) 
     return std::min(span.end, address < threshold ? threshold : ustack_end_of(entry, 16));
 }
 
-void compare_function(const Binary& binary, Range function, Comparison& result) {
+void compare_function(const Binary &binary, Range function, Comparison &result) {
     const int version = binary.tables->reader().sframe.header.version;
     for (std::uint64_t at = function.start; at < function.end;) {
-        const ustack_span& sframe = binary.lookup(Format::sframe, at);
-        const ustack_span& cfi = binary.lookup(Format::eh_frame, at);
+        const ustack_span &sframe = binary.lookup(Format::sframe, at);
+        const ustack_span &cfi = binary.lookup(Format::eh_frame, at);
         const std::uint64_t end =
             std::min({function.end, end_of_plain_rule(sframe, at), end_of_plain_rule(cfi, at)});
         const Difference here{{at, end}, common_part(sframe.rule, at), common_part(cfi.rule, at)};
@@ -76,10 +76,10 @@ void compare_function(const Binary& binary, Range function, Comparison& result) 
     }
 }
 
-void find_uncovered(const Binary& binary, Range function, Comparison& result) {
+void find_uncovered(const Binary &binary, Range function, Comparison &result) {
     std::vector<Range> holes;
     for (std::uint64_t at = function.start; at < function.end;) {
-        const ustack_span& span = binary.lookup(Format::sframe, at);
+        const ustack_span &span = binary.lookup(Format::sframe, at);
         const std::uint64_t end = std::min(span.end, function.end);
         if (span.rule.kind == USTACK_KIND_HOLE)
             add(holes, {at, end});
@@ -90,7 +90,7 @@ void find_uncovered(const Binary& binary, Range function, Comparison& result) {
 
 } // namespace
 
-Comparison compare(const Binary& binary) {
+Comparison compare(const Binary &binary) {
     const Listing sframe = binary.list(Format::sframe);
     const Listing cfi = binary.list(Format::eh_frame);
     Comparison result{.functions = sframe.functions.size(), .malformed = sframe.damage};

@@ -26,6 +26,6 @@ struct Comparison {
     std::vector<std::string> malformed;
 };
 
-[[nodiscard]] Comparison compare(const Binary& binary);
+[[nodiscard]] Comparison compare(const Binary &binary);
 
 } // namespace ustack::tables

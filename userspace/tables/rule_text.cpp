@@ -10,7 +10,7 @@ namespace ustack::tables {
 namespace {
 
 // Others go by DWARF number, as readelf prints them.
-std::string register_name(const ustack_arch& arch, unsigned number) {
+std::string register_name(const ustack_arch &arch, unsigned number) {
     if (number == arch.sp)
         return "sp";
     if (number == arch.tracked[USTACK_TRACK_FP])
@@ -18,7 +18,7 @@ std::string register_name(const ustack_arch& arch, unsigned number) {
     return text("r{}", number);
 }
 
-std::string sum(const std::string& base, int offset) {
+std::string sum(const std::string &base, int offset) {
     return offset == 0 ? base : text("{}{:+}", base, offset);
 }
 
@@ -70,17 +70,17 @@ std::string_view describe(ustack_fault fault) {
     return "";
 }
 
-std::string_view kind_name(const ustack_rule& rule) {
+std::string_view kind_name(const ustack_rule &rule) {
     constexpr std::array names{"hole",        "step",      "outermost",
                                "unsupported", "bad-table", "unavailable"};
     return names.at(rule.kind);
 }
 
-std::string_view origin_name(const ustack_rule& rule) {
+std::string_view origin_name(const ustack_rule &rule) {
     return rule.origin == USTACK_FROM_NONE ? "" : name(RuleSource{rule.origin});
 }
 
-std::string cfa_text(const ustack_arch& arch, const ustack_rule& rule) {
+std::string cfa_text(const ustack_arch &arch, const ustack_rule &rule) {
     std::string base = text("{}{:+}", register_name(arch, rule.cfa_register), rule.cfa_offset);
     switch (rule.cfa_kind) {
     case USTACK_CFA_LOADED:
@@ -94,8 +94,8 @@ std::string cfa_text(const ustack_arch& arch, const ustack_rule& rule) {
     }
 }
 
-std::string place_text(const ustack_arch& arch, const ustack_rule& rule, int track) {
-    const ustack_place& place = rule.saved[track];
+std::string place_text(const ustack_arch &arch, const ustack_rule &rule, int track) {
+    const ustack_place &place = rule.saved[track];
     switch (place.kind) {
     case USTACK_PLACE_SAME:
         return "same";
@@ -110,7 +110,7 @@ std::string place_text(const ustack_arch& arch, const ustack_rule& rule, int tra
     }
 }
 
-std::string describe(const ustack_arch& arch, const ustack_rule& rule) {
+std::string describe(const ustack_arch &arch, const ustack_rule &rule) {
     if (rule.fault != USTACK_FAULT_NONE)
         return text("{} ({})", kind_name(rule), describe(static_cast<ustack_fault>(rule.fault)));
     if (rule.kind != USTACK_KIND_STEP)

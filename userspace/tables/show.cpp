@@ -17,14 +17,14 @@ Result<std::uint64_t> parse_address(std::string_view typed) {
     if (digits.starts_with("0x") || digits.starts_with("0X"))
         digits.remove_prefix(2);
     std::uint64_t address = 0;
-    const char* end = std::to_address(digits.end());
+    const char *end = std::to_address(digits.end());
     const auto parsed = std::from_chars(std::to_address(digits.begin()), end, address, 16);
     if (parsed.ec != std::errc() || parsed.ptr != end)
         return fail("'{}' is not a hexadecimal address", typed);
     return address;
 }
 
-std::string json_fields(const ustack_arch& arch, const ustack_rule& rule) {
+std::string json_fields(const ustack_arch &arch, const ustack_rule &rule) {
     const bool steps = rule.kind == USTACK_KIND_STEP;
     return text(R"("kind":"{}","source":{},"rule":{},"cfa":{},"ra":{},"fp":{})", kind_name(rule),
                 json_string(origin_name(rule)), json_string(describe(arch, rule)),
@@ -33,15 +33,15 @@ std::string json_fields(const ustack_arch& arch, const ustack_rule& rule) {
                 json_string(steps ? place_text(arch, rule, USTACK_TRACK_FP) : ""));
 }
 
-std::string text_fields(const ustack_arch& arch, const ustack_rule& rule) {
+std::string text_fields(const ustack_arch &arch, const ustack_rule &rule) {
     return text("{:<9} {}", rule.origin == USTACK_FROM_NONE ? "-" : origin_name(rule),
                 describe(arch, rule));
 }
 
-void print_rows(Tables& tables, ustack_tables choice, bool json) {
+void print_rows(Tables &tables, ustack_tables choice, bool json) {
     if (!json)
         print("{:<11} {:<11} {:<9} rule\n", "start", "end", "source");
-    tables.for_each_row(choice, [&](const Row& row) {
+    tables.for_each_row(choice, [&](const Row &row) {
         const auto start = std::to_underlying(tables.address_of(FileOffset{row.start}).value());
         const std::uint64_t end = start + (row.end - row.start);
         if (json)
@@ -52,7 +52,7 @@ void print_rows(Tables& tables, ustack_tables choice, bool json) {
     });
 }
 
-void print_rule(Tables& tables, ustack_tables choice, std::uint64_t address, bool json) {
+void print_rule(Tables &tables, ustack_tables choice, std::uint64_t address, bool json) {
     ustack_rule rule{};
     const std::optional offset = tables.offset_of(ElfAddress{address});
     if (offset)
@@ -69,14 +69,14 @@ void print_rule(Tables& tables, ustack_tables choice, std::uint64_t address, boo
 
 } // namespace
 
-Result<> show(const ShowRequest& request) {
+Result<> show(const ShowRequest &request) {
     const std::uint32_t sources = USTACK_TRY(parse_sources(request.sources));
     const ustack_tables choice = ustack_tables_for(sources);
     if (choice == USTACK_TABLES_NONE)
         return fail("--sources must name sframe or eh_frame: frame pointers have no table");
     std::vector<std::uint64_t> addresses;
     addresses.reserve(request.addresses.size());
-    for (const std::string& typed : request.addresses)
+    for (const std::string &typed : request.addresses)
         addresses.push_back(USTACK_TRY(parse_address(typed)));
     const Binary binary = USTACK_TRY(Binary::open(request.path));
 

@@ -18,6 +18,6 @@ struct ShowRequest {
 };
 
 // Prints what it can of a damaged table before it fails.
-[[nodiscard]] Result<> show(const ShowRequest& request);
+[[nodiscard]] Result<> show(const ShowRequest &request);
 
 } // namespace ustack::tables

@@ -17,24 +17,24 @@ struct Sizes {
 };
 
 // Without section headers, only an upper bound is known.
-std::uint64_t size_of(const Binary& binary, std::string_view name, const ustack_region& region) {
-    const elf::Section* section = binary.file.section(name);
+std::uint64_t size_of(const Binary &binary, std::string_view name, const ustack_region &region) {
+    const elf::Section *section = binary.file.section(name);
     return section != nullptr && region.size != 0 ? section->size : region.size;
 }
 
-std::string json_fields(const FlatStats& flat) {
+std::string json_fields(const FlatStats &flat) {
     return text(R"("flat_bytes":{},"chunks":{},"complex_chunks":{},"rows":{},"holes":{},)"
                 R"("unsupported":{},"distinct_rules":{})",
                 flat.bytes, flat.chunks, flat.complex_chunks, flat.rows, flat.holes,
                 flat.unsupported, flat.distinct_rules);
 }
 
-std::string json_object(const Binary& binary, Format format, ustack_tables choice) {
+std::string json_object(const Binary &binary, Format format, ustack_tables choice) {
     return binary.has(format) ? text("{{{}}}", json_fields(measure(*binary.tables, choice)))
                               : "null";
 }
 
-void print_line(std::string_view source, std::uint64_t bytes, const FlatStats& flat) {
+void print_line(std::string_view source, std::uint64_t bytes, const FlatStats &flat) {
     print("{:<16}{:>10}{:>12}{:>7.0f}%{:>10}{:>9}{:>13}{:>16}\n", source, bytes, flat.bytes,
           100.0 * static_cast<double>(flat.bytes) / static_cast<double>(std::max(bytes, 1UL)),
           flat.rows, flat.holes, flat.unsupported, flat.distinct_rules);
@@ -43,8 +43,8 @@ void print_line(std::string_view source, std::uint64_t bytes, const FlatStats& f
               flat.complex_chunks, flat.chunks);
 }
 
-void print_text(const Binary& binary, const Sizes& sizes) {
-    Tables& tables = *binary.tables;
+void print_text(const Binary &binary, const Sizes &sizes) {
+    Tables &tables = *binary.tables;
     print("{}: {}, {} bytes of code, .eh_frame {} + .eh_frame_hdr {} bytes\n",
           printable(binary.file.path()), tables.arch().name, sizes.code, sizes.eh_frame,
           sizes.eh_frame_hdr);
@@ -66,16 +66,16 @@ void print_text(const Binary& binary, const Sizes& sizes) {
 
 } // namespace
 
-FlatStats measure(Tables& tables, ustack_tables choice) {
+FlatStats measure(Tables &tables, ustack_tables choice) {
     FlatStats stats;
     std::set<std::string> rules;
     std::set<std::uint64_t> chunks;
-    tables.for_each_row(choice, [&](const Row& row) {
+    tables.for_each_row(choice, [&](const Row &row) {
         ++stats.rows;
         if (row.rule.kind == USTACK_KIND_HOLE)
             ++stats.holes;
         else
-            rules.emplace(reinterpret_cast<const char*>(&row.rule), sizeof row.rule);
+            rules.emplace(reinterpret_cast<const char *>(&row.rule), sizeof row.rule);
         if (row.rule.kind == USTACK_KIND_UNSUPPORTED)
             ++stats.unsupported;
         for (std::uint64_t number = row.start >> USTACK_CHUNK_SHIFT;
@@ -92,13 +92,13 @@ FlatStats measure(Tables& tables, ustack_tables choice) {
     return stats;
 }
 
-void print_stats(const Binary& binary, ustack_tables choice, bool json) {
-    Tables& tables = *binary.tables;
-    const ustack_elf& elf = tables.elf();
+void print_stats(const Binary &binary, ustack_tables choice, bool json) {
+    Tables &tables = *binary.tables;
+    const ustack_elf &elf = tables.elf();
     Sizes sizes{.eh_frame = size_of(binary, ".eh_frame", elf.eh_frame),
                 .eh_frame_hdr = elf.eh_frame_hdr.size,
                 .sframe = size_of(binary, ".sframe", elf.sframe)};
-    for (const ustack_region& segment : tables.segments())
+    for (const ustack_region &segment : tables.segments())
         sizes.code += segment.size;
     const bool versioned = ustack_sframe_open(&tables.reader()) == USTACK_FAULT_NONE;
     if (!json) {

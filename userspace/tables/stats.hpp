@@ -19,9 +19,9 @@ struct FlatStats {
     std::uint64_t distinct_rules = 0;
 };
 
-[[nodiscard]] FlatStats measure(Tables& tables, ustack_tables choice);
+[[nodiscard]] FlatStats measure(Tables &tables, ustack_tables choice);
 
 // `choice` makes the flat table that the JSON's outer fields describe.
-void print_stats(const Binary& binary, ustack_tables choice, bool json);
+void print_stats(const Binary &binary, ustack_tables choice, bool json);
 
 } // namespace ustack::tables

@@ -18,7 +18,7 @@ Tables::Parsed Tables::parse(std::span<const std::uint8_t> bytes) {
     return tables;
 }
 
-Tables::Parsed Tables::parse(ustack_window& file, std::uint64_t size) {
+Tables::Parsed Tables::parse(ustack_window &file, std::uint64_t size) {
     std::unique_ptr<Tables> tables(new Tables);
     tables->window_ = &file;
     if (const ustack_fault fault = tables->load(size))
@@ -37,22 +37,22 @@ ustack_fault Tables::load(std::uint64_t size) {
     if (!ustack_index_measure(&reader_, &bytes))
         return USTACK_FAULT_UNAVAILABLE;
     index_.resize(bytes / sizeof(std::uint32_t));
-    if (!ustack_index_build(&reader_, reinterpret_cast<ustack_index*>(index_.data()), bytes))
+    if (!ustack_index_build(&reader_, reinterpret_cast<ustack_index *>(index_.data()), bytes))
         return USTACK_FAULT_UNAVAILABLE;
     rewind();
     return USTACK_FAULT_NONE;
 }
 
 void Tables::rewind() {
-    std::array<ustack_window*, USTACK_STREAMS> windows{};
+    std::array<ustack_window *, USTACK_STREAMS> windows{};
     windows.fill(window_);
     ustack_reader_init(&reader_, &elf_,
-                       index_.empty() ? nullptr : reinterpret_cast<ustack_index*>(index_.data()),
+                       index_.empty() ? nullptr : reinterpret_cast<ustack_index *>(index_.data()),
                        windows.data());
 }
 
 std::optional<FileOffset> Tables::offset_of(ElfAddress address) const {
-    for (const ustack_region& segment : segments()) {
+    for (const ustack_region &segment : segments()) {
         if (const std::uint64_t into = std::to_underlying(address) - segment.address;
             into < segment.size)
             return FileOffset{segment.offset + into};
@@ -61,7 +61,7 @@ std::optional<FileOffset> Tables::offset_of(ElfAddress address) const {
 }
 
 std::optional<ElfAddress> Tables::address_of(FileOffset offset) const {
-    for (const ustack_region& segment : segments()) {
+    for (const ustack_region &segment : segments()) {
         if (const std::uint64_t into = std::to_underlying(offset) - segment.offset;
             into < segment.size)
             return ElfAddress{segment.address + into};
@@ -84,10 +84,10 @@ std::span<const std::uint16_t> Tables::chunk(ustack_tables choice, std::uint64_t
     const ustack_build outcome = ustack_chunk_build(scratch_.get(), &reader_, key.first, number);
     if (outcome == USTACK_BUILD_UNAVAILABLE)
         return {};
-    std::vector<std::uint16_t>& words = chunks_[key];
+    std::vector<std::uint16_t> &words = chunks_[key];
     if (outcome == USTACK_BUILD_DONE) {
         words.resize((ustack_chunk_size(scratch_.get()) + 1) / 2);
-        ustack_chunk_copy(scratch_.get(), reinterpret_cast<ustack_chunk*>(words.data()));
+        ustack_chunk_copy(scratch_.get(), reinterpret_cast<ustack_chunk *>(words.data()));
     }
     return words;
 }
@@ -97,13 +97,13 @@ Row Tables::flat(ustack_tables choice, std::uint64_t offset) {
     if (words.empty())
         return direct(choice, offset);
     Row row{.start = offset};
-    row.end =
-        ustack_chunk_lookup(reinterpret_cast<const ustack_chunk*>(words.data()), offset, &row.rule);
+    row.end = ustack_chunk_lookup(reinterpret_cast<const ustack_chunk *>(words.data()), offset,
+                                  &row.rule);
     return row;
 }
 
-void Tables::for_each_row(ustack_tables choice, const std::function<void(const Row&)>& visit) {
-    for (const ustack_region& segment : segments()) {
+void Tables::for_each_row(ustack_tables choice, const std::function<void(const Row &)> &visit) {
+    for (const ustack_region &segment : segments()) {
         const std::uint64_t end = segment.offset + segment.size;
         for (std::uint64_t at = segment.offset; at < end;) {
             Row row = flat(choice, at);

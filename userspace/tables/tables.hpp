@@ -30,13 +30,13 @@ public:
 
     // The bytes, or the window, must outlive the result.
     [[nodiscard]] static Parsed parse(std::span<const std::uint8_t> bytes);
-    [[nodiscard]] static Parsed parse(ustack_window& file, std::uint64_t size);
-    Tables(const Tables&) = delete;
-    Tables& operator=(const Tables&) = delete;
+    [[nodiscard]] static Parsed parse(ustack_window &file, std::uint64_t size);
+    Tables(const Tables &) = delete;
+    Tables &operator=(const Tables &) = delete;
     ~Tables() = default;
 
-    [[nodiscard]] const ustack_elf& elf() const { return elf_; }
-    [[nodiscard]] const ustack_arch& arch() const { return *elf_.arch; }
+    [[nodiscard]] const ustack_elf &elf() const { return elf_; }
+    [[nodiscard]] const ustack_arch &arch() const { return *elf_.arch; }
     [[nodiscard]] std::span<const ustack_region> segments() const {
         return {elf_.segments, elf_.nr_segments};
     }
@@ -44,7 +44,7 @@ public:
     [[nodiscard]] std::optional<FileOffset> offset_of(ElfAddress address) const;
     [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
 
-    [[nodiscard]] ustack_reader& reader() { return reader_; }
+    [[nodiscard]] ustack_reader &reader() { return reader_; }
     // Makes the next lookup start from nothing, as the module's direct ones do.
     void rewind();
 
@@ -54,14 +54,14 @@ public:
     // Built on first use. Empty if the chunk is too complex or the file is unavailable.
     [[nodiscard]] std::span<const std::uint16_t> chunk(ustack_tables choice, std::uint64_t number);
     // The flat table of all code, with rows joined across chunks.
-    void for_each_row(ustack_tables choice, const std::function<void(const Row&)>& visit);
+    void for_each_row(ustack_tables choice, const std::function<void(const Row &)> &visit);
 
 private:
     Tables() = default;
     [[nodiscard]] ustack_fault load(std::uint64_t size);
 
     ustack_window own_window_{};
-    ustack_window* window_ = &own_window_;
+    ustack_window *window_ = &own_window_;
     ustack_elf elf_{};
     std::vector<std::uint32_t> index_;
     ustack_reader reader_{};
