@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the module needs from the architecture that it runs on. */
+#ifndef _USTACK_ARCH_H
+#define _USTACK_ARCH_H
+
+#include "core/walk.h"
+
+struct task_struct;
+struct ustack_target;
+
+/*
+ * The user registers of @task, which is @current or blocked. Any context.
+ * False if it is not running 64-bit code.
+ */
+bool ustack_arch_registers(struct task_struct *task, struct ustack_registers *registers);
+
+/* Whether native system call @nr returns from a signal handler. */
+bool ustack_arch_is_sigreturn(long nr);
+
+/* The bits of a return address that hold its signature. */
+u64 ustack_arch_signature_mask(void);
+
+/* Undoes what the kernel has done to the PC for its own purposes. May sleep. */
+void ustack_arch_true_pc(struct ustack_target *target);
+
+#endif /* _USTACK_ARCH_H */

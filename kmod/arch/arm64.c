@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * arm64. DWARF numbers x0 to x30 as themselves, and SP as 31. With pointer
+ * authentication, a saved return address carries a signature in its high bits.
+ */
+#include <linux/ptrace.h>
+#include <linux/sched/task_stack.h>
+#include <linux/unistd.h>
+#include <asm/pointer_auth.h>
+
+#include "arch/arch.h"
+
+bool ustack_arch_registers(struct task_struct *task, struct ustack_registers *registers)
+{
+	struct pt_regs *regs = task_pt_regs(task);
+
+	registers->pc = regs->pc;
+	registers->known = U32_MAX;
+	memcpy(registers->value, regs->regs, sizeof(regs->regs));
+	registers->value[31] = regs->sp;
+	return !compat_user_mode(regs);
+}
+
+bool ustack_arch_is_sigreturn(long nr)
+{
+	return nr == __NR_rt_sigreturn;
+}
+
+u64 ustack_arch_signature_mask(void)
+{
+	return system_supports_address_auth() ? ptrauth_user_pac_mask() : 0;
+}
+
+void ustack_arch_true_pc(struct ustack_target *target)
+{
+}

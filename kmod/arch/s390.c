@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * s390x. DWARF numbers r0 to r15 as themselves. Leaf functions park general
+ * registers in floating-point ones, which the kernel saves only on demand or
+ * at a task switch; FPR n is the first half of vector register n.
+ */
+#include <linux/ptrace.h>
+#include <linux/sched/task_stack.h>
+#include <linux/unistd.h>
+#include <asm/fpu.h>
+
+#include "arch/arch.h"
+#include "walk/target.h"
+
+#define FIRST_FPR	16
+#define SVC(nr)		(0x0a00 | (nr))
+
+static const u8 fprs_in_dwarf_order[] = { 0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15 };
+
+bool ustack_arch_registers(struct task_struct *task, struct ustack_registers *registers)
+{
+	struct pt_regs *regs = task_pt_regs(task);
+
+	registers->pc = regs->psw.addr;
+	registers->known = U32_MAX;
+	memcpy(registers->value, regs->gprs, sizeof(regs->gprs));
+
+	if (task == current)
+		save_user_fpu_regs();
+#pragma GCC unroll 16
+	for (int i = 0; i < ARRAY_SIZE(fprs_in_dwarf_order); i++)
+		registers->value[FIRST_FPR + i] =
+			task->thread.ufpu.vxrs[fprs_in_dwarf_order[i]].high;
+	return regs->psw.mask & PSW_MASK_EA;
+}
+
+bool ustack_arch_is_sigreturn(long nr)
+{
+	return nr == __NR_sigreturn || nr == __NR_rt_sigreturn;
+}
+
+u64 ustack_arch_signature_mask(void)
+{
+	return 0;
+}
+
+/*
+ * To restart a sleep, the kernel sends the task to a restart_syscall in the
+ * vDSO, which is no call: the way back is in the restart block, and is even.
+ */
+void ustack_arch_true_pc(struct ustack_target *target)
+{
+	unsigned long way_back = READ_ONCE(target->task->restart_block.arch_data);
+	struct ustack_patience patience = {};
+	struct ustack_memory memory;
+	u16 instruction;
+
+	if (likely(way_back & 1 || !way_back))
+		return;
+	ustack_target_memory(target, &memory, &patience);
+	if (ustack_memory_read(&memory, target->registers.pc, &instruction, sizeof(instruction)) &&
+	    instruction == SVC(__NR_restart_syscall))
+		target->registers.pc = way_back;
+}

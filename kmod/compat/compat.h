@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* One spelling for each interface that differs between supported kernels. */
+#ifndef _USTACK_COMPAT_H
+#define _USTACK_COMPAT_H
+
+#include <linux/cgroup.h>
+#include <linux/futex.h>
+#include <linux/mmap_lock.h>
+#include <linux/perf_event.h>
+#include <linux/sched.h>
+
+#include "compat/features.h"
+
+static inline int ustack_perf_allow_kernel(void)
+{
+#ifdef USTACK_HAVE_PERF_ALLOW_KERNEL_ATTR
+	struct perf_event_attr attr = {};
+
+	return perf_allow_kernel(&attr);
+#else
+	return perf_allow_kernel();
+#endif
+}
+
+/* True from just before exit lets a joiner or a vfork parent reuse the stack. */
+static inline bool ustack_exit_released_stack(struct task_struct *task)
+{
+#if !defined(CONFIG_FUTEX)
+	return task->flags & PF_EXITING;
+#elif defined(USTACK_HAVE_TASK_FUTEX_DATA)
+	return task->futex.state != FUTEX_STATE_OK;
+#else
+	return task->futex_state != FUTEX_STATE_OK;
+#endif
+}
+
+/* False if @mm is being changed, or if this kernel cannot tell. */
+static inline bool ustack_mm_version(struct mm_struct *mm, unsigned int *version)
+{
+#ifdef USTACK_HAVE_MMAP_SPECULATION
+	return mmap_lock_speculate_try_begin(mm, version);
+#else
+	return false;
+#endif
+}
+
+static inline struct cgroup *ustack_cgroup_get(int fd)
+{
+#ifdef CONFIG_CGROUPS
+	return cgroup_get_from_fd(fd);
+#else
+	return ERR_PTR(-EOPNOTSUPP);
+#endif
+}
+
+static inline bool ustack_task_on_cpu(struct task_struct *task)
+{
+#ifdef CONFIG_SMP
+	return smp_load_acquire(&task->on_cpu); /* pairs with finish_task() */
+#else
+	return task == current;
+#endif
+}
+
+int ustack_task_work_add(struct task_struct *task, struct callback_head *work);
+bool ustack_task_work_cancel(struct task_struct *task, struct callback_head *work);
+void ustack_task_work_exit(void);
+
+#endif /* _USTACK_COMPAT_H */

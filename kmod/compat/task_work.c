@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Task work for a module.
+ *
+ * Debian exports task_work_add() and mainline does not; nobody exports a way
+ * to cancel. What is missing is done here, by the protocol of
+ * kernel/task_work.c: task->task_works is a list that anyone may push onto
+ * with cmpxchg, that task_work_run() takes whole, and that pi_lock keeps
+ * still for whoever unlinks an entry.
+ */
+#include <linux/irq_work.h>
+#include <linux/resume_user_mode.h>
+#include <linux/task_work.h>
+
+#include "compat/compat.h"
+
+static void do_nothing(struct irq_work *work)
+{
+}
+
+/* The way back from an NMI does not look at the resume flag; an IRQ's does. */
+static DEFINE_PER_CPU(struct irq_work, resume_irq) = IRQ_WORK_INIT_HARD(do_nothing);
+
+static void push_work(struct task_struct *task, struct callback_head *work)
+{
+	work->next = READ_ONCE(task->task_works);
+	while (!try_cmpxchg(&task->task_works, &work->next, work))
+		;
+
+	if (in_nmi()) {
+		set_tsk_thread_flag(task, TIF_NOTIFY_RESUME);
+		irq_work_queue(this_cpu_ptr(&resume_irq));
+	} else {
+		set_notify_resume(task);
+	}
+}
+
+/*
+ * Runs @work before @task next returns to user space, without interrupting a
+ * system call. For @current, any context will do; for another task, process
+ * context. Fails with -ESRCH once the task has left its address space: that
+ * comes before it closes its list, which only the kernel itself can detect.
+ */
+int ustack_task_work_add(struct task_struct *task, struct callback_head *work)
+{
+	bool remote = task != current;
+	int err = 0;
+
+	if (remote)
+		task_lock(task);
+
+	if (!task->mm)
+		err = -ESRCH;
+	else if (__is_defined(USTACK_EXPORTS_TASK_WORK_ADD))
+		err = task_work_add(task, work, in_nmi() ? TWA_NMI_CURRENT : TWA_RESUME);
+	else
+		push_work(task, work);
+
+	if (remote)
+		task_unlock(task);
+	return err;
+}
+
+/* False if @work is not on the list: it has run, or the task is about to run it. */
+bool ustack_task_work_cancel(struct task_struct *task, struct callback_head *work)
+{
+	struct callback_head **link = &task->task_works;
+	struct callback_head *entry;
+
+	guard(raw_spinlock_irqsave)(&task->pi_lock);
+	while ((entry = READ_ONCE(*link))) {
+		if (entry != work)
+			link = &entry->next;
+		else if (cmpxchg(link, work, work->next) == work)
+			return true;
+	}
+	return false;
+}
+
+void ustack_task_work_exit(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		irq_work_sync(per_cpu_ptr(&resume_irq, cpu));
+}

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Whole user stacks without frame pointers: setting the module up and taking it down. */
+#include <linux/module.h>
+
+#include "request/capture.h"
+#include "request/slot.h"
+#include "session/device.h"
+#include "walk/file_reader.h"
+#include "walk/object.h"
+#include "walk/pool.h"
+#include "walk/vdso.h"
+
+/* Each part needs only those before it. */
+static const struct {
+	int (*init)(void);
+	void (*exit)(void);
+} parts[] = {
+	{ ustack_file_readers_init, ustack_file_readers_exit },
+	{ ustack_objects_init, ustack_objects_exit },
+	{ ustack_vdso_init, ustack_vdso_exit },
+	{ NULL, ustack_walkers_trim },
+	{ ustack_captures_init, ustack_captures_exit },
+	{ ustack_slots_init, ustack_slots_exit },
+	{ ustack_device_init, ustack_device_exit },
+};
+
+static void take_down(size_t count)
+{
+	while (count)
+		parts[--count].exit();
+}
+
+static int __init ustack_init(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		int err = parts[i].init ? parts[i].init() : 0;
+
+		if (err) {
+			take_down(i);
+			return err;
+		}
+	}
+	return 0;
+}
+module_init(ustack_init);
+
+static void __exit ustack_exit(void)
+{
+	take_down(ARRAY_SIZE(parts));
+}
+module_exit(ustack_exit);
+
+MODULE_DESCRIPTION("Deferred user stack traces from .sframe and .eh_frame");
+MODULE_LICENSE("GPL");

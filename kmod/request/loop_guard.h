@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Keeps requests from trapping a task on its way back to user space. */
+#ifndef _USTACK_LOOP_GUARD_H
+#define _USTACK_LOOP_GUARD_H
+
+#include <linux/preempt.h>
+
+/* An interrupt comes by its own clock; it is not caused by the last answer. */
+static inline bool ustack_request_may_loop(void)
+{
+	return !in_hardirq() || in_nmi();
+}
+
+bool ustack_loop_guard_refuses(void);
+void ustack_loop_guard_answered(void);
+
+#endif /* _USTACK_LOOP_GUARD_H */

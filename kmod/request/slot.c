@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Per-task request state, without a field in task_struct.
+ *
+ * Requests come from NMI and from under scheduler locks, so the slots are
+ * allocated up front and claimed with cmpxchg. A task hashes to one bucket and
+ * takes any free way in it.
+ */
+#include <linux/delay.h>
+#include <linux/hash.h>
+#include <linux/log2.h>
+#include <linux/moduleparam.h>
+#include <linux/slab.h>
+
+#include "compat/compat.h"
+#include "request/capture.h"
+#include "request/slot.h"
+
+#define WAYS		16
+#define MAX_SLOTS	BIT(22)
+/* Owns a slot while it is wiped, so that requests neither find nor claim it. */
+#define NOBODY		((struct task_struct *)1)
+
+/* With 10,000 tasks waiting, the odds that any bucket is full are 1 in 200,000. */
+static unsigned int nr_slots = 65536;
+module_param_named(request_slots, nr_slots, uint, 0444);
+MODULE_PARM_DESC(request_slots, "Room for tasks with a pending request (default 65536)");
+
+static unsigned int bucket_bits;
+static struct task_struct **owners;	/* apart from the slots, to scan quickly */
+static struct ustack_slot *slots;
+
+static size_t first_way(void)
+{
+	return hash_ptr(current, bucket_bits) * WAYS;
+}
+
+/* The slot that @current holds, if any. */
+struct ustack_slot *ustack_slot_find(void)
+{
+	struct task_struct **owner = &owners[first_way()];
+
+	for (int way = 0; way < WAYS; way++) {
+		if (READ_ONCE(owner[way]) == current)
+			return &slots[owner + way - owners];
+	}
+	return NULL;
+}
+
+/* A slot for @current, or NULL if its bucket is full. */
+struct ustack_slot *ustack_slot_claim(void)
+{
+	size_t first = first_way();
+
+	for (size_t i = first; i < first + WAYS; i++) {
+		struct task_struct *owner = cmpxchg(&owners[i], NULL, current);
+
+		/* An interrupt may have claimed it for this task in the meantime. */
+		if (!owner || owner == current)
+			return &slots[i];
+	}
+	return NULL;
+}
+
+/* Frees a slot of @current, unless a seat is still waiting for its answer. */
+bool ustack_slot_close(struct ustack_slot *slot)
+{
+	struct task_struct **owner = &owners[slot - slots];
+
+	/* Nothing but an NMI can now come between hiding the slot and showing it again. */
+	guard(irqsave)();
+	WRITE_ONCE(*owner, NOBODY);
+	barrier();
+	if (atomic_long_read(&slot->state) & USTACK_SEAT_MASK) {
+		WRITE_ONCE(*owner, current);
+		return false;
+	}
+
+	atomic_long_set(&slot->state, 0);
+	WRITE_ONCE(slot->asked, 0);
+	slot->cookie = 0;
+	slot->capture = NULL;
+	/* Pairs with the cmpxchg of the next owner. */
+	smp_store_release(owner, NULL);
+	return true;
+}
+
+/* Withdraws every request of @seat, and returns how many there were. */
+unsigned long ustack_slots_forget_seat(int seat)
+{
+	unsigned long withdrawn = 0;
+
+	for (size_t i = 0; i < nr_slots; i++) {
+		if (!READ_ONCE(owners[i]))
+			continue;
+		if (atomic_long_fetch_andnot(BIT(seat), &slots[i].state) & BIT(seat))
+			withdrawn++;
+		clear_bit(seat, &slots[i].asked);
+		cond_resched();
+	}
+	return withdrawn;
+}
+
+int ustack_slots_init(void)
+{
+	nr_slots = roundup_pow_of_two(clamp_t(unsigned int, nr_slots, 2 * WAYS, MAX_SLOTS));
+	bucket_bits = ilog2(nr_slots / WAYS);
+	owners = kvcalloc(nr_slots, sizeof(*owners), GFP_KERNEL);
+	slots = kvcalloc(nr_slots, sizeof(*slots), GFP_KERNEL);
+	if (owners && slots)
+		return 0;
+
+	kvfree(owners);
+	kvfree(slots);
+	return -ENOMEM;
+}
+
+/* True if the slot's work will not start any more. */
+static bool retract(size_t index)
+{
+	struct ustack_slot *slot = &slots[index];
+
+	/* A task frees its slot before it exits, so RCU keeps an owner valid. */
+	scoped_guard(rcu) {
+		struct task_struct *owner = READ_ONCE(owners[index]);
+
+		if (!owner)
+			return true;
+		if (owner == NOBODY || !ustack_task_work_cancel(owner, &slot->work))
+			return false;
+	}
+	ustack_capture_put(slot->capture);
+	return true;
+}
+
+/* With no consumers left, takes the work back from tasks that are still asleep. */
+void ustack_slots_exit(void)
+{
+	for (size_t i = 0; i < nr_slots; i++) {
+		while (!retract(i))
+			msleep(20);
+	}
+	/* The work that freed its own slot has a few instructions left. */
+	synchronize_rcu_tasks();
+	ustack_task_work_exit();
+	kvfree(slots);
+	kvfree(owners);
+}

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The event, stack, object and lost records. Every byte of each is written. */
+#include <linux/sched.h>
+#include <linux/timekeeping.h>
+
+#include "session/records.h"
+
+static size_t record_size(size_t fixed_size, size_t extra)
+{
+	return fixed_size + ALIGN(extra, sizeof(u64));
+}
+
+static void report_losses(struct ustack_session *session)
+{
+	struct ustack_lost_record *record = ustack_ring_reserve(&session->ring, sizeof(*record));
+
+	if (!record)
+		return;
+	record->time = ktime_get_mono_fast_ns();
+	record->events = atomic64_xchg(&session->unreported_events, 0);
+	record->stacks = atomic64_xchg(&session->unreported_stacks, 0);
+	ustack_ring_commit(&session->ring, &record->header, USTACK_RECORD_LOST, sizeof(*record),
+			   sizeof(*record));
+}
+
+/*
+ * Room for a record with @extra bytes of variable part, or NULL. The caller
+ * fills it without sleeping, and then calls ustack_record_end(). Any context.
+ */
+void *ustack_record_begin(struct ustack_session *session, size_t fixed_size, size_t extra)
+{
+	size_t size = record_size(fixed_size, extra);
+	void *record;
+
+	if (unlikely(atomic64_read(&session->unreported_events) |
+		     atomic64_read(&session->unreported_stacks)))
+		report_losses(session);
+
+	record = ustack_ring_reserve(&session->ring, size);
+	if (record)
+		*(u64 *)(record + size - sizeof(u64)) = 0;	/* the padding */
+	return record;
+}
+
+void ustack_record_end(struct ustack_session *session, struct ustack_record *record, u16 type,
+		       size_t fixed_size, size_t extra)
+{
+	ustack_ring_commit(&session->ring, record, type, fixed_size,
+			   record_size(fixed_size, extra));
+}
+
+void ustack_record_lost_event(struct ustack_session *session)
+{
+	this_cpu_inc(session->counters->lost_events);
+	atomic64_inc(&session->unreported_events);
+}
+
+static void name_task(struct ustack_session *session, struct task_struct *task, u32 *pid, u32 *tid,
+		      char *comm)
+{
+	*pid = task_tgid_nr_ns(task, session->pid_ns);
+	*tid = thread_group_leader(task) ? *pid : task_pid_nr_ns(task, session->pid_ns);
+	/* The kernel keeps it terminated and padded with zeroes. */
+	BUILD_BUG_ON(sizeof(task->comm) != USTACK_COMM_SIZE);
+	memcpy(comm, task->comm, USTACK_COMM_SIZE);
+}
+
+/* For @current. Any context. */
+void ustack_write_event(struct ustack_session *session, const struct ustack_event *event)
+{
+	size_t extra = event->nr_kernel_frames * sizeof(u64);
+	struct ustack_event_record *record = ustack_record_begin(session, sizeof(*record), extra);
+
+	if (!record) {
+		ustack_record_lost_event(session);
+		return;
+	}
+	record->time = ktime_get_mono_fast_ns();
+	record->cookie = event->cookie;
+	record->period = event->period;
+	record->cpu_time = READ_ONCE(current->se.sum_exec_runtime);
+	record->cpu = smp_processor_id();
+	record->tag = event->tag;
+	record->flags = event->flags;
+	record->nr_kernel_frames = event->nr_kernel_frames;
+	name_task(session, current, &record->pid, &record->tid, record->comm);
+	if (extra)
+		memcpy(record + 1, event->kernel_frames, extra);
+	ustack_record_end(session, &record->header, USTACK_RECORD_EVENT, sizeof(*record), extra);
+	this_cpu_inc(session->counters->events);
+}
+
+static bool write_object(struct ustack_session *session, const struct ustack_image *image)
+{
+	size_t segments_size = image->nr_segments * sizeof(*image->segments);
+	size_t extra = segments_size + image->path_size;
+	struct ustack_object_record *record = ustack_record_begin(session, sizeof(*record), extra);
+	void *tail = record + 1;
+
+	if (!record)
+		return false;
+	record->id = image->id;
+	record->kind = image->kind;
+	record->nr_segments = image->nr_segments;
+	record->path_size = image->path_size;
+	record->build_id_size = image->build_id_size;
+	memcpy_and_pad(record->build_id, sizeof(record->build_id), image->build_id,
+		       image->build_id_size, 0);
+	memcpy(tail, image->segments, segments_size);
+	memcpy(tail + segments_size, image->path, image->path_size);
+	ustack_record_end(session, &record->header, USTACK_RECORD_OBJECT, sizeof(*record), extra);
+	return true;
+}
+
+/* An image counts as announced only once it is in the ring, so a loss unnames nothing. */
+static bool announce_images(struct ustack_session *session, const struct ustack_stacktrace *trace)
+{
+	for (unsigned int i = 0; i < trace->nr_images; i++) {
+		const struct ustack_image *image = trace->images[i];
+		u32 *announced = &session->announced[image->id % USTACK_ANNOUNCED_IMAGES];
+
+		/* Pairs with the release below: our stack will lie behind that record. */
+		if (smp_load_acquire(announced) == image->id)
+			continue;
+		if (!write_object(session, image))
+			return false;
+		smp_store_release(announced, image->id); /* see above */
+	}
+	return true;
+}
+
+/* Process context. Returns 0, or -ENOSPC if the stack was counted as lost. */
+int ustack_write_stack(struct ustack_session *session, struct task_struct *task,
+		       const struct ustack_stacktrace *trace, u64 cookie)
+{
+	size_t extra = trace->nr * sizeof(*trace->frames);
+	struct ustack_stack_record *record = NULL;
+
+	if (announce_images(session, trace))
+		record = ustack_record_begin(session, sizeof(*record), extra);
+	if (!record) {
+		this_cpu_inc(session->counters->lost_stacks);
+		atomic64_inc(&session->unreported_stacks);
+		return -ENOSPC;
+	}
+	record->time = trace->time;
+	record->cookie = cookie;
+	record->cpu_time = READ_ONCE(task->se.sum_exec_runtime);
+	record->cpu = task_cpu(task);
+	record->nr_frames = trace->nr;
+	record->frame_size = sizeof(*trace->frames);
+	record->end = trace->end;
+	record->reserved = 0;
+	name_task(session, task, &record->pid, &record->tid, record->comm);
+	if (extra)
+		memcpy(record + 1, trace->frames, extra);
+	ustack_record_end(session, &record->header, USTACK_RECORD_STACK, sizeof(*record), extra);
+	this_cpu_inc(session->counters->stacks);
+	return 0;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Writing a session's records, and counting those that do not fit. */
+#ifndef _USTACK_RECORDS_H
+#define _USTACK_RECORDS_H
+
+#include "session/session.h"
+
+/* What a trigger knows about the moment at which it fired. */
+struct ustack_event {
+	u64 cookie;
+	u64 period;
+	u32 tag;
+	u32 flags;
+	unsigned int nr_kernel_frames;
+	const unsigned long *kernel_frames;
+};
+
+void *ustack_record_begin(struct ustack_session *session, size_t fixed_size, size_t extra);
+void ustack_record_end(struct ustack_session *session, struct ustack_record *record, u16 type,
+		       size_t fixed_size, size_t extra);
+void ustack_record_lost_event(struct ustack_session *session);
+
+void ustack_write_event(struct ustack_session *session, const struct ustack_event *event);
+int ustack_write_stack(struct ustack_session *session, struct task_struct *task,
+		       const struct ustack_stacktrace *trace, u64 cookie);
+
+#endif /* _USTACK_RECORDS_H */

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Perf events that request stacks for a session.
+ *
+ * Kernel counters skip the validation in perf_event_open(), so the attributes
+ * are built here from a few checked fields. Dynamic PMUs are left out: the
+ * kprobe and uprobe ones reread a user pointer at each fork, which would make
+ * the traced program's fork fail. Probes defined in tracefs work as tracepoints.
+ */
+#include <linux/cgroup.h>
+#include <linux/perf_event.h>
+#include <linux/slab.h>
+#include <linux/stacktrace.h>
+
+#include "compat/compat.h"
+#include "session/records.h"
+#include "session/trigger.h"
+
+#define TRIGGER_FLAGS	(USTACK_TRIGGER_FREQUENCY | USTACK_TRIGGER_INHERIT | \
+			 USTACK_TRIGGER_ON_EXEC | USTACK_TRIGGER_EXCLUDE_USER | \
+			 USTACK_TRIGGER_EXCLUDE_KERNEL | USTACK_TRIGGER_CGROUP | \
+			 USTACK_TRIGGER_ONLY_BLOCKED)
+#define PERF_THROTTLED	(~0ULL)
+/* Room for the frames of the interrupt, perf and this file, which are dropped. */
+#define OWN_FRAMES	24
+
+/* Shared by a perf event and all that inherit from it. */
+struct trigger {
+	struct list_head link;
+	struct ustack_session *session;
+	struct perf_event *event;
+	struct cgroup *cgroup;
+	u32 flags;
+	u32 tag;
+};
+
+static bool in_cgroup(struct cgroup *cgroup)
+{
+	guard(rcu)();
+	return task_under_cgroup_hierarchy(current, cgroup);
+}
+
+static noinline void write_with_kernel_frames(struct ustack_session *session,
+					      struct ustack_event *event, unsigned long ip)
+{
+	unsigned long frames[OWN_FRAMES + USTACK_MAX_KERNEL_DEPTH];
+	unsigned int count = stack_trace_save(frames, ARRAY_SIZE(frames), 0);
+	unsigned int first = 0;
+
+	while (first < count && frames[first] != ip)
+		first++;
+	if (first == count) {
+		/* The kernel's unwinder did not get across the interrupt. */
+		frames[0] = ip;
+		first = 0;
+		count = 1;
+	}
+	event->kernel_frames = frames + first;
+	event->nr_kernel_frames = min(count - first, USTACK_MAX_KERNEL_DEPTH);
+	ustack_write_event(session, event);
+}
+
+/* Any context, with preemption off. */
+static void fire(struct perf_event *perf, struct perf_sample_data *data, struct pt_regs *regs)
+{
+	const struct trigger *trigger = perf->overflow_handler_context;
+	struct task_struct *watched = READ_ONCE(perf->ctx->task);
+	struct ustack_session *session = trigger->session;
+	struct ustack_event event = { .period = data->period, .tag = trigger->tag };
+	int ret;
+
+	/* Wake-up tracepoints also fire a task's events in whoever wakes it. */
+	if (!READ_ONCE(session->enabled) || (watched && watched != current))
+		return;
+	if (trigger->cgroup && !in_cgroup(trigger->cgroup))
+		return;
+
+	if (user_mode(regs))
+		event.flags |= USTACK_EVENT_USER_MODE;
+	if (current->flags & (PF_KTHREAD | PF_USER_WORKER))
+		event.flags |= USTACK_EVENT_KERNEL_THREAD;
+	if (!task_is_running(current))
+		event.flags |= USTACK_EVENT_BLOCKED;
+	else if (trigger->flags & USTACK_TRIGGER_ONLY_BLOCKED)
+		return;
+	if (perf->hw.interrupts == PERF_THROTTLED)
+		this_cpu_inc(session->counters->throttled);
+
+	ret = ustack_deferred_request(&session->work, &event.cookie);
+	if (!ret) {
+		this_cpu_inc(session->counters->owed);
+	} else if (ret < 0 && ret != -EINVAL) {
+		this_cpu_inc(session->counters->refused);
+		event.flags |= USTACK_EVENT_REFUSED;
+	}
+
+	if (session->flags & USTACK_SETUP_KERNEL_FRAMES && !user_mode(regs))
+		write_with_kernel_frames(session, &event, instruction_pointer(regs));
+	else
+		ustack_write_event(session, &event);
+}
+
+static int check_request(const struct ustack_trigger *request)
+{
+	const u32 per_task = USTACK_TRIGGER_INHERIT | USTACK_TRIGGER_ON_EXEC;
+
+	if (request->flags & ~TRIGGER_FLAGS || request->type > PERF_TYPE_RAW)
+		return -EINVAL;
+	if (!request->period || request->period > S64_MAX)
+		return -EINVAL;
+	if (request->flags & USTACK_TRIGGER_FREQUENCY && request->period > USTACK_MAX_FREQUENCY)
+		return -EINVAL;
+	if (request->tid < -1 || request->cpu < -1 || request->cpu >= (int)nr_cpu_ids)
+		return -EINVAL;
+	if (request->tid == -1 && (request->cpu == -1 || request->flags & per_task))
+		return -EINVAL;
+	if (request->flags & USTACK_TRIGGER_EXCLUDE_KERNEL)
+		return 0;
+	return ustack_perf_allow_kernel();
+}
+
+static struct perf_event *create_event(struct trigger *trigger,
+				       const struct ustack_trigger *request)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = request->type,
+		.config = request->config,
+		.sample_period = request->period,
+		.freq = !!(request->flags & USTACK_TRIGGER_FREQUENCY),
+		.inherit = !!(request->flags & USTACK_TRIGGER_INHERIT),
+		.disabled = !!(request->flags & USTACK_TRIGGER_ON_EXEC),
+		.enable_on_exec = !!(request->flags & USTACK_TRIGGER_ON_EXEC),
+		.exclude_user = !!(request->flags & USTACK_TRIGGER_EXCLUDE_USER),
+		.exclude_kernel = !!(request->flags & USTACK_TRIGGER_EXCLUDE_KERNEL),
+		/* One overflow for each hit, also where a hit counts for many. */
+		.sample_type = request->period == 1 ? PERF_SAMPLE_PERIOD : 0,
+	};
+	struct task_struct *task = NULL;
+	struct perf_event *event;
+
+	if (request->tid != -1) {
+		task = ustack_session_find_task(trigger->session, request->tid);
+		if (!task)
+			return ERR_PTR(-ESRCH);
+	}
+	event = perf_event_create_kernel_counter(&attr, request->cpu, task, fire, trigger);
+	if (task)
+		put_task_struct(task);
+	return event;
+}
+
+static void free_trigger(struct trigger *trigger)
+{
+	if (trigger->cgroup)
+		cgroup_put(trigger->cgroup);
+	kfree(trigger);
+}
+
+static int start_trigger(struct trigger *trigger, const struct ustack_trigger *request)
+{
+	if (request->flags & USTACK_TRIGGER_CGROUP) {
+		struct cgroup *cgroup = ustack_cgroup_get(request->cgroup_fd);
+
+		if (IS_ERR(cgroup))
+			return PTR_ERR(cgroup);
+		trigger->cgroup = cgroup;
+	}
+
+	trigger->event = create_event(trigger, request);
+	if (IS_ERR(trigger->event))
+		return PTR_ERR(trigger->event);
+	if (trigger->event->pmu->capabilities & PERF_PMU_CAP_NO_INTERRUPT) {
+		/* It can count but never overflows, so fire() is not running. */
+		perf_event_release_kernel(trigger->event);
+		return -EOPNOTSUPP;
+	}
+	return 0;
+}
+
+int ustack_trigger_add(struct ustack_session *session, const struct ustack_trigger *request)
+{
+	struct trigger *trigger;
+	int err = check_request(request);
+
+	if (err)
+		return err;
+
+	guard(mutex)(&session->triggers_lock);
+	if (session->nr_triggers == USTACK_MAX_TRIGGERS)
+		return -EMFILE;
+	trigger = kzalloc(sizeof(*trigger), GFP_KERNEL_ACCOUNT);
+	if (!trigger)
+		return -ENOMEM;
+	trigger->session = session;
+	trigger->flags = request->flags;
+	trigger->tag = request->tag;
+
+	err = start_trigger(trigger, request);
+	if (err) {
+		free_trigger(trigger);
+		return err;
+	}
+	list_add(&trigger->link, &session->triggers);
+	session->nr_triggers++;
+	return 0;
+}
+
+void ustack_triggers_destroy(struct ustack_session *session)
+{
+	struct trigger *trigger, *next;
+
+	if (!session->nr_triggers)
+		return;
+	list_for_each_entry(trigger, &session->triggers, link)
+		perf_event_release_kernel(trigger->event);
+	/* Another CPU may still be in fire(). */
+	synchronize_rcu_expedited();
+	list_for_each_entry_safe(trigger, next, &session->triggers, link)
+		free_trigger(trigger);
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The buffers and caches that a walk needs, and sharing them out. */
+#ifndef _USTACK_POOL_H
+#define _USTACK_POOL_H
+
+#include "walk/memory.h"
+#include "walk/source.h"
+#include "walk/space.h"
+
+/* Serves one walk at a time, and needs no lock. About 200 KiB. */
+struct ustack_walker {
+	struct ustack_walk walk;
+	struct ustack_window stack;
+	struct ustack_memory memory;
+	struct ustack_patience patience;
+	int srcu_index;
+
+	u32 frame_room;				/* in walk.frames */
+	u32 image_room;
+	u32 nr_images;
+	const struct ustack_image **images;	/* those that this walk has met */
+
+	struct list_head spare;
+	struct ustack_spaces spaces;
+	struct ustack_source source;
+	struct ustack_rule_cache cache;
+};
+
+struct ustack_walker *ustack_walker_get(void);
+void ustack_walker_put(struct ustack_walker *walker);
+void ustack_walkers_trim(void);
+
+#endif /* _USTACK_POOL_H */

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* From an address to its mapping, object and name, with a memory of recent answers. */
+#ifndef _USTACK_SPACE_H
+#define _USTACK_SPACE_H
+
+#include <linux/limits.h>
+
+#include "core/walk.h"
+#include "include/ustack.h"
+
+#define USTACK_SPACES		4
+#define USTACK_SPACE_MAPPINGS	64
+
+struct ustack_source;
+
+struct ustack_known_mapping {
+	struct ustack_mapping mapping;		/* its owner is the object, if any */
+	const struct ustack_image *image;
+	/* No references: valid under RCU while the address space is at @version. */
+	const struct inode *inode;
+	const struct dentry *dentry;
+	unsigned int version;
+	unsigned int renames;
+	bool unlinked;
+};
+
+/* The code mappings that walks have met in one address space. */
+struct ustack_space {
+	struct mm_struct *mm;		/* grabbed, so that its address is not reused */
+	const struct dentry *root;	/* an identity: paths start from it */
+	long generation;		/* of the objects */
+	unsigned int count;
+	struct ustack_known_mapping mappings[USTACK_SPACE_MAPPINGS];	/* by address */
+};
+
+/* One walker's. Starts zeroed. */
+struct ustack_spaces {
+	struct ustack_space *current_space;
+	unsigned int next_victim;
+	struct ustack_space spaces[USTACK_SPACES];
+	struct ustack_known_mapping found;
+	char path[PATH_MAX];
+};
+
+void ustack_spaces_enter(struct ustack_spaces *spaces, struct mm_struct *mm);
+const struct ustack_known_mapping *ustack_spaces_find(struct ustack_spaces *spaces,
+						      struct ustack_source *source, u64 address);
+void ustack_spaces_release(struct ustack_spaces *spaces);
+
+#endif /* _USTACK_SPACE_H */

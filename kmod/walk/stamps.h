@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Telling whether a file's contents may have changed. */
+#ifndef _USTACK_STAMPS_H
+#define _USTACK_STAMPS_H
+
+#include <linux/fs.h>
+
+struct ustack_stamps {
+	loff_t size;
+	struct timespec64 mtime;
+	struct timespec64 ctime;
+	/* It can change without a trace, so nothing read from it may be kept. */
+	bool unsettled;
+};
+
+static inline bool ustack_has_writers(const struct inode *inode)
+{
+	return inode_is_open_for_write(inode) || mapping_writably_mapped(inode->i_mapping);
+}
+
+static inline bool ustack_stamps_hold(const struct ustack_stamps *stamps, const struct inode *inode)
+{
+	return stamps->size == i_size_read(inode) &&
+	       stamps->ctime.tv_nsec == inode_get_ctime_nsec(inode) &&
+	       stamps->ctime.tv_sec == inode_get_ctime_sec(inode) &&
+	       stamps->mtime.tv_nsec == inode_get_mtime_nsec(inode) &&
+	       stamps->mtime.tv_sec == inode_get_mtime_sec(inode);
+}
+
+static inline void ustack_stamps_take(struct ustack_stamps *stamps, const struct inode *inode)
+{
+	/* A second write within the clock's resolution would leave the times as they are. */
+	s64 resolution = max_t(s64, 2 * TICK_NSEC, inode->i_sb->s_time_gran);
+	struct timespec64 now, age;
+
+	stamps->size = i_size_read(inode);
+	stamps->mtime = inode_get_mtime(inode);
+	stamps->ctime = inode_get_ctime(inode);
+	ktime_get_coarse_real_ts64(&now);
+	age = timespec64_sub(now, stamps->ctime);
+	stamps->unsettled = ustack_has_writers(inode) || abs(timespec64_to_ns(&age)) < resolution;
+}
+
+#endif /* _USTACK_STAMPS_H */

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What a walk starts from. */
+#include "arch/arch.h"
+#include "walk/target.h"
+#include "walk/uprobes.h"
+
+/* For @current or a blocked task. The caller supplies the mm. Does not sleep. */
+void ustack_target_of_task(struct ustack_target *target, struct task_struct *task)
+{
+	target->task = task;
+	target->mm = NULL;
+	target->copy = NULL;
+	target->detached = false;
+	target->supported = ustack_arch_registers(task, &target->registers);
+	if (task == current)
+		target->registers.pc = ustack_uprobe_true_pc(target->registers.pc);
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Seeing through uprobes, in @current only: another task may free its own at any time. */
+#ifndef _USTACK_UPROBES_H
+#define _USTACK_UPROBES_H
+
+#include <linux/sched.h>
+#include <linux/uprobes.h>
+
+#include "walk/patience.h"
+
+#ifdef CONFIG_UPROBES
+
+/* The probed instruction may be emulated before task work runs. Any context. */
+static inline bool ustack_in_uprobe_handler(void)
+{
+	return current->utask && READ_ONCE(current->utask->auprobe);
+}
+
+/* A probed instruction is stepped in a copy, which no table describes. */
+static inline u64 ustack_uprobe_true_pc(u64 pc)
+{
+	const struct uprobe_task *utask = current->utask;
+
+	return utask && utask->active_uprobe && pc == utask->xol_vaddr ? utask->vaddr : pc;
+}
+
+static inline bool ustack_has_return_probes(void)
+{
+	return current->utask && current->utask->return_instances;
+}
+
+u64 ustack_find_return_trampoline(struct ustack_patience *patience);
+bool ustack_displaced_return(u64 sp, u64 *address);
+unsigned int ustack_displaced_returns(u64 sp, u64 *addresses, unsigned int room);
+
+#else
+
+static inline bool ustack_in_uprobe_handler(void) { return false; }
+static inline u64 ustack_uprobe_true_pc(u64 pc) { return pc; }
+static inline bool ustack_has_return_probes(void) { return false; }
+static inline u64 ustack_find_return_trampoline(struct ustack_patience *patience) { return 0; }
+static inline bool ustack_displaced_return(u64 sp, u64 *address) { return false; }
+static inline unsigned int ustack_displaced_returns(u64 sp, u64 *addresses, unsigned int room)
+{
+	return 0;
+}
+
+#endif /* CONFIG_UPROBES */
+
+#endif /* _USTACK_UPROBES_H */

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Walking a stack: the core, joined to this kernel's tasks, mappings and files. */
+#include <linux/export.h>
+#include <linux/slab.h>
+#include <linux/timekeeping.h>
+
+#include "arch/arch.h"
+#include "counters.h"
+#include "walk/object.h"
+#include "walk/pool.h"
+#include "walk/uprobes.h"
+#include "walk/walker.h"
+
+/* The core writes frames and end reasons as the ABI wants them. */
+#define SAME_FIELD(field) \
+	static_assert(offsetof(struct ustack_frame, field) == \
+		      offsetof(struct ustack_walk_frame, field))
+SAME_FIELD(address);
+SAME_FIELD(offset);
+SAME_FIELD(object);
+SAME_FIELD(rule_source);
+SAME_FIELD(flags);
+static_assert(sizeof(struct ustack_frame) == sizeof(struct ustack_walk_frame));
+static_assert(USTACK_FRAME_EXACT == USTACK_WALK_EXACT);
+static_assert(USTACK_END_UNSUPPORTED_TASK == USTACK_STOP_UNSUPPORTED_TASK);
+static_assert(USTACK_RULE_FP == USTACK_FROM_FP);
+static_assert(USTACK_SOURCE_SFRAME == USTACK_USE_SFRAME && USTACK_SOURCE_FP == USTACK_USE_FP);
+
+static struct ustack_walker *walker_of(struct ustack_walk *walk)
+{
+	return container_of(walk, struct ustack_walker, walk);
+}
+
+static bool refill_stack(struct ustack_window *window, u64 address)
+{
+	struct ustack_walker *walker = container_of(window, struct ustack_walker, stack);
+
+	window->data = ustack_memory_page(&walker->memory, address);
+	window->start = address & PAGE_MASK;
+	window->size = window->data ? PAGE_SIZE : 0;
+	return window->data;
+}
+
+/* Duplicates do no harm, and the core seldom asks for one mapping twice. */
+static bool note_image(struct ustack_walker *walker, const struct ustack_image *image)
+{
+	if (unlikely(walker->nr_images == walker->image_room)) {
+		u32 room = max(2 * walker->image_room, 32U);
+		void *images = krealloc_array(walker->images, room, sizeof(image), USTACK_GFP);
+
+		if (!images)
+			return false;
+		walker->images = images;
+		walker->image_room = room;
+	}
+	walker->images[walker->nr_images++] = image;
+	return true;
+}
+
+static void find_mapping(struct ustack_walk *walk, u64 address, struct ustack_mapping *mapping)
+{
+	struct ustack_walker *walker = walker_of(walk);
+	const struct ustack_known_mapping *known =
+		ustack_spaces_find(&walker->spaces, &walker->source, address);
+
+	if (known->image && !note_image(walker, known->image)) {
+		mapping->kind = USTACK_MAPPING_UNAVAILABLE;
+		return;
+	}
+	*mapping = known->mapping;
+	if (mapping->owner)
+		ustack_object_touch(mapping->owner);
+}
+
+static void find_rule(struct ustack_walk *walk, const struct ustack_mapping *mapping, u64 offset,
+		      enum ustack_tables tables, struct ustack_rule *rule)
+{
+	ustack_find_rule(&walker_of(walk)->source, mapping->owner, offset - mapping->bias, offset,
+			 tables, rule);
+}
+
+static bool read_code(struct ustack_walk *walk, const struct ustack_mapping *mapping, u64 address,
+		      void *to, size_t size)
+{
+	struct ustack_walker *walker = walker_of(walk);
+
+	/* Code that the process has not touched yet is only in its file. */
+	if (!mapping->vdso && ustack_memory_read(&walker->memory, address, to, size))
+		return true;
+	return mapping->owner && ustack_source_select(&walker->source, mapping->owner, address) &&
+	       ustack_source_read(&walker->source, address + mapping->bias, to, size);
+}
+
+static bool original_return(struct ustack_walk *walk, u32 nth, u64 sp, u64 *address)
+{
+	return ustack_displaced_return(sp, address);
+}
+
+static const struct ustack_walk_ops operations = {
+	.find_mapping = find_mapping,
+	.find_rule = find_rule,
+	.read_code = read_code,
+	.original_return = original_return,
+};
+
+static bool make_frame_room(struct ustack_walker *walker, u32 max_depth)
+{
+	if (likely(max_depth <= walker->frame_room))
+		return true;
+	kvfree(walker->walk.frames);
+	walker->walk.frames = kvcalloc(max_depth, sizeof(*walker->walk.frames),
+				       GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+	walker->frame_room = walker->walk.frames ? max_depth : 0;
+	return walker->walk.frames;
+}
+
+static void prepare(struct ustack_walker *walker, const struct ustack_target *target)
+{
+	struct ustack_walk *walk = &walker->walk;
+
+	walker->patience.jiffies_spent = 0;
+	walker->nr_images = 0;
+	walker->stack.size = 0;
+	walker->stack.refill = refill_stack;
+	walker->source.mm = target->mm;
+	walker->source.patience = &walker->patience;
+	walker->source.work = 0;
+	ustack_target_memory(target, &walker->memory, &walker->patience);
+	ustack_spaces_enter(&walker->spaces, target->mm);
+
+	walk->arch = USTACK_NATIVE_ARCH;
+	walk->ops = &operations;
+	walk->stack = &walker->stack;
+	walk->cache = &walker->cache;
+	walk->start_stack = target->mm->start_stack;
+	walk->signature_mask = ustack_arch_signature_mask();
+	walk->return_trampoline = 0;
+	if (unlikely(ustack_has_return_probes()) && target->task == current && !target->detached)
+		walk->return_trampoline = ustack_find_return_trampoline(&walker->patience);
+}
+
+/* Why @target cannot be walked, or USTACK_END_COMPLETE. */
+static unsigned int obstacle(const struct ustack_target *target)
+{
+	/* execve sets end_code last: until then, the registers are the old program's. */
+	if (!target->mm || !target->mm->end_code)
+		return USTACK_END_TASK_GONE;
+	return target->supported ? USTACK_END_COMPLETE : USTACK_END_UNSUPPORTED_TASK;
+}
+
+/*
+ * Fills @trace, always, with something true. It is valid until the result,
+ * which may be NULL, is given to ustack_walk_end(). May sleep.
+ */
+struct ustack_walker *ustack_walk_begin(struct ustack_target *target, u32 sources, u32 max_depth,
+					struct ustack_stacktrace *trace)
+{
+	struct ustack_walker *walker;
+
+	might_sleep();
+	*trace = (struct ustack_stacktrace){ .end = obstacle(target) };
+	trace->time = ktime_get_mono_fast_ns();
+	if (trace->end != USTACK_END_COMPLETE)
+		return NULL;
+
+	trace->end = USTACK_END_TABLE_UNAVAILABLE;
+	walker = ustack_walker_get();
+	if (!walker)
+		return NULL;
+	if (!make_frame_room(walker, max_depth)) {
+		ustack_walker_put(walker);
+		return NULL;
+	}
+
+	walker->srcu_index = srcu_read_lock(&ustack_objects_srcu);
+	ustack_arch_true_pc(target);
+	prepare(walker, target);
+	walker->walk.sources = sources;
+	walker->walk.max_depth = max_depth;
+	trace->end = ustack_unwind(&walker->walk, &target->registers);
+	ustack_source_close(&walker->source);
+	ustack_memory_release(&walker->memory);
+
+	trace->nr = walker->walk.nr_frames;
+	trace->frames = (const struct ustack_frame *)walker->walk.frames;
+	trace->nr_images = walker->nr_images;
+	trace->images = walker->images;
+	ustack_count(walks);
+	ustack_count_add(frames, trace->nr);
+	return walker;
+}
+
+void ustack_walk_end(struct ustack_walker *walker)
+{
+	if (!walker)
+		return;
+	srcu_read_unlock(&ustack_objects_srcu, walker->srcu_index);
+	ustack_walker_put(walker);
+}
+
+/**
+ * ustack_frame_image() - find the file that a frame lies in
+ * @trace: the stack that the callback got
+ * @frame: one of its frames
+ *
+ * Context: The callback; the image is valid only during it.
+ * Return: the image, or NULL for anonymous and unmapped memory.
+ */
+const struct ustack_image *ustack_frame_image(const struct ustack_stacktrace *trace,
+					      const struct ustack_frame *frame)
+{
+	for (unsigned int i = 0; frame->object && i < trace->nr_images; i++) {
+		if (trace->images[i]->id == frame->object)
+			return trace->images[i];
+	}
+	return NULL;
+}
+EXPORT_SYMBOL_GPL(ustack_frame_image);

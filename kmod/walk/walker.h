@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Walking a stack: the core, joined to this kernel's tasks, mappings and files. */
+#ifndef _USTACK_WALKER_H
+#define _USTACK_WALKER_H
+
+#include "include/ustack.h"
+#include "walk/target.h"
+
+struct ustack_walker;
+
+struct ustack_walker *ustack_walk_begin(struct ustack_target *target, u32 sources, u32 max_depth,
+					struct ustack_stacktrace *trace);
+void ustack_walk_end(struct ustack_walker *walker);
+
+#endif /* _USTACK_WALKER_H */
