@@ -8,6 +8,7 @@
  * stall even a killed reader, and the traced task must not be that reader.
  */
 #include <linux/cred.h>
+#include <linux/file.h>
 #include <linux/hugetlb.h>
 #include <linux/module.h>
 #include <linux/pagemap.h>

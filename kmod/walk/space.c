@@ -81,7 +81,7 @@ static bool file_is_as_known(const struct ustack_known_mapping *known)
 	/* The dentry of a memfd is not freed by RCU, but it is unlinked from the start. */
 	return ustack_stamps_hold(&object->stamps, known->inode) &&
 	       !ustack_has_writers(known->inode) &&
-	       (known->unlinked || !d_unlinked(known->dentry)) &&
+	       (known->unlinked || !d_unlinked(known->path.dentry)) &&
 	       known->renames == raw_read_seqcount(&rename_lock.seqcount);
 }
 
@@ -103,7 +103,7 @@ static bool holds_for_vma(const struct ustack_known_mapping *known,
 			  const struct vm_area_struct *vma)
 {
 	return known->inode && vma->vm_file && known->inode == file_inode(vma->vm_file) &&
-	       known->dentry == file_user_path(vma->vm_file)->dentry &&
+	       path_equal(&known->path, file_user_path(vma->vm_file)) &&
 	       known->mapping.start == vma->vm_start && known->mapping.end == vma->vm_end &&
 	       known->mapping.bias == bias_of(vma) && file_is_as_known(known);
 }
@@ -197,7 +197,7 @@ static bool describe_file(struct ustack_spaces *spaces, struct ustack_source *so
 	/* Before the path is made, so that a change in between is seen next time. */
 	known->renames = read_seqbegin(&rename_lock);
 	known->unlinked = d_unlinked(dentry) || dentry->d_flags & DCACHE_NORCU;
-	known->dentry = dentry;
+	known->path = *file_user_path(file);
 	known->inode = file_inode(file);
 
 	/* A frame in a file that cannot be read still gets its path. */

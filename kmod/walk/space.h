@@ -4,6 +4,7 @@
 #define _USTACK_SPACE_H
 
 #include <linux/limits.h>
+#include <linux/path.h>
 
 #include "core/walk.h"
 #include "include/ustack.h"
@@ -18,7 +19,7 @@ struct ustack_known_mapping {
 	const struct ustack_image *image;
 	/* No references: valid under RCU while the address space is at @version. */
 	const struct inode *inode;
-	const struct dentry *dentry;
+	struct path path;
 	unsigned int version;
 	unsigned int renames;
 	bool unlinked;

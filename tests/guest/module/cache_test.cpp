@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Whatever the module remembers of a mapping or a file, it notices when that goes stale.
+#include "base/text.hpp"
+#include "elf/elf_file.hpp"
+#include "watch.hpp"
+
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <thread>
+
+namespace ustack::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Caches : public testing::Test {
+protected:
+    Caches() { Relay::install(256, path); }
+
+    // Walks through `relay`, and expects the names and tables of the given build.
+    void expect_walk(const Relay& relay, int frame_size, const std::string& name) {
+        const client::Stack stack = watch.stack_of(std::cref(relay));
+        const client::Object* object = relay.frame_in(stack).object;
+        EXPECT_EQ(stack.end, End::complete);
+        EXPECT_EQ(object->path, name);
+        EXPECT_EQ(to_hex(object->build_id),
+                  must(elf::File::open(Relay::build(frame_size))).build_id());
+    }
+
+    TemporaryFolder folder;
+    std::string path = folder / "relay.so";
+    Watch watch;
+};
+
+TEST_F(Caches, BuildEachChunkOnce) {
+    const Relay relay(path);
+    expect_walk(relay, 256, path);
+    const ustack_status before = counters();
+    expect_walk(relay, 256, path);
+    const ustack_status after = counters();
+    EXPECT_EQ(after.chunks_built, before.chunks_built);
+    EXPECT_EQ(after.direct_lookups, before.direct_lookups);
+}
+
+TEST_F(Caches, SeeARenameAndAnUnlink) {
+    const Relay relay(path);
+    expect_walk(relay, 256, path);
+    fs::rename(path, folder / "renamed.so");
+    expect_walk(relay, 256, folder / "renamed.so");
+    fs::remove(folder / "renamed.so");
+    expect_walk(relay, 256, folder / "renamed.so (deleted)");
+}
+
+TEST_F(Caches, SeeAFolderAboveTheFileRenamed) {
+    fs::create_directory(folder / "old");
+    Relay::install(256, folder / "old/relay.so");
+    const Relay relay(folder / "old/relay.so");
+    expect_walk(relay, 256, folder / "old/relay.so");
+    fs::rename(folder / "old", folder / "new");
+    expect_walk(relay, 256, folder / "new/relay.so");
+}
+
+TEST_F(Caches, TellTwoNamesOfOneFileApart) {
+    fs::create_hard_link(path, folder / "link.so");
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    for (const std::string& name : {path, folder / "link.so", path})
+        expect_walk(Relay(name), 256, name);
+}
+
+TEST_F(Caches, SeeAnotherLibraryAtTheSameAddress) {
+    for (const int frame_size : {256, 512, 256})
+        expect_walk(Relay(Relay::build(frame_size)), frame_size, Relay::build(frame_size));
+}
+
+TEST_F(Caches, SeeARewriteOfTheSameSizeAndModificationTime) {
+    expect_walk(Relay(path), 256, path);
+    const auto size = fs::file_size(path);
+    const auto time = fs::last_write_time(path);
+    Relay::install(512, path);
+    fs::last_write_time(path, time);
+    ASSERT_EQ(fs::file_size(path), size);
+    expect_walk(Relay(path), 512, path);
+}
+
+TEST_F(Caches, KeepNothingFromAFileThatIsMappedForWriting) {
+    const size_t size = fs::file_size(path);
+    const Fd file = must(open_file(path, O_RDWR));
+    void* map = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+    ASSERT_NE(map, MAP_FAILED);
+    for (const int frame_size : {256, 512, 256}) {
+        must(read_file(Relay::build(frame_size))).copy(static_cast<char*>(map), size);
+        expect_walk(Relay(path), frame_size, path);
+    }
+    munmap(map, size);
+}
+
+TEST_F(Caches, PinNoFileSystem) {
+    const TemporaryFolder mount_point;
+    for (const int frame_size : {256, 512}) {
+        ASSERT_EQ(mount("none", mount_point.path().c_str(), "tmpfs", 0, nullptr), 0);
+        Relay::install(frame_size, mount_point / "relay.so");
+        expect_walk(Relay(mount_point / "relay.so"), frame_size, mount_point / "relay.so");
+        const std::uint64_t objects = counters().objects;
+        ASSERT_EQ(umount(mount_point.path().c_str()), 0);
+        EXPECT_EQ(counters().objects, objects - 1);
+    }
+}
+
+TEST_F(Caches, GiveWayToDirectLookupsWithNoBudget) {
+    const Parameter budget("table_budget", 0);
+    const ustack_status before = counters();
+    expect_walk(Relay(path), 256, path);
+    const ustack_status after = counters();
+    EXPECT_GT(after.direct_lookups, before.direct_lookups);
+    EXPECT_EQ(after.chunks_built, before.chunks_built);
+}
+
+TEST_F(Caches, EvictIdleTablesToMakeRoom) {
+    expect_walk(Relay(path), 256, path);
+    const ustack_status before = counters();
+    const Parameter budget("table_budget", before.table_bytes);
+
+    // Eviction takes an idle second and a grace period.
+    for (int round = 0; round < 600 && counters().chunks_evicted == before.chunks_evicted;
+         round++) {
+        const std::string other = folder / text("{}.so", round);
+        Relay::install(512, other);
+        expect_walk(Relay(other), 512, other);
+        ASSERT_LE(counters().table_bytes, before.table_bytes);
+    }
+    EXPECT_GT(counters().chunks_evicted, before.chunks_evicted);
+}
+
+} // namespace
+} // namespace ustack::test

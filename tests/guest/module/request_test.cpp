@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Requests share cookies and walks, and each cookie gets its answer.
+#include "watch.hpp"
+
+#include <csignal>
+#include <set>
+#include <unistd.h>
+
+namespace ustack::test {
+namespace {
+
+TEST(Requests, WithinOneSystemCallShareACookieAndAWalk) {
+    Watch watch({}, {marker_event, marker_event, "syscalls:sys_exit_getppid"});
+    const ustack_status before = counters();
+    const client::Stack stack = watch.stack_of(marker);
+    const ustack_status after = counters();
+
+    EXPECT_EQ(after.requests - before.requests, 3U);
+    EXPECT_EQ(after.cookies - before.cookies, 1U);
+    EXPECT_EQ(after.walks - before.walks, 1U);
+    EXPECT_EQ(after.delivered - before.delivered, 1U);
+    EXPECT_EQ(stack.end, End::complete);
+    EXPECT_EQ(stack.tid, static_cast<std::uint32_t>(gettid()));
+    EXPECT_NE(stack.cookie, 0U);
+    ASSERT_EQ(watch.events.size(), 3U);
+    for (const client::Event& event : watch.events)
+        EXPECT_EQ(event.cookie, stack.cookie);
+}
+
+TEST(Requests, InDifferentSystemCallsGetDifferentCookies) {
+    Watch watch;
+    for (int i = 0; i < 100; i++)
+        marker();
+    watch.read();
+
+    std::set<std::uint64_t> cookies;
+    for (const client::Stack& stack : watch.stacks)
+        cookies.insert(stack.cookie);
+    EXPECT_EQ(cookies.size(), 100U);
+}
+
+TEST(Requests, OfSessionsShareOneWalkToTheGreatestDepth) {
+    Watch shallow({.max_depth = 2});
+    Watch deep;
+    const ustack_status before = counters();
+    const client::Stack whole = deep.stack_of(marker);
+    EXPECT_EQ(counters().walks - before.walks, 1U);
+
+    shallow.read();
+    ASSERT_EQ(shallow.stacks.size(), 1U);
+    const client::Stack& cut = shallow.stacks.front();
+    EXPECT_EQ(whole.end, End::complete);
+    EXPECT_EQ(cut.end, End::depth_limit);
+    EXPECT_EQ(cut.cookie, whole.cookie);
+    ASSERT_EQ(cut.frames.size(), 2U);
+    EXPECT_EQ(cut.frames[1].address, whole.frames[1].address);
+}
+
+TEST(Requests, ForOtherSourcesGetAWalkOfTheirOwn) {
+    Watch sframe_only({.sources = USTACK_SOURCE_SFRAME});
+    Watch all;
+    const ustack_status before = counters();
+    const client::Stack whole = all.stack_of(marker);
+    EXPECT_EQ(counters().walks - before.walks, 2U);
+
+    sframe_only.read();
+    ASSERT_EQ(sframe_only.stacks.size(), 1U);
+    EXPECT_EQ(sframe_only.stacks.front().cookie, whole.cookie);
+    EXPECT_EQ(sframe_only.stacks.front().end, End::no_rule);
+    EXPECT_EQ(whole.end, End::complete);
+}
+
+TEST(Requests, AreIgnoredWhileTheSessionIsDisabled) {
+    Watch watch;
+    must(watch.session.disable());
+    marker();
+    must(watch.session.enable());
+    marker();
+    watch.read();
+    EXPECT_EQ(watch.events.size(), 1U);
+}
+
+TEST(Requests, OfASleeperAreCancelledAndCountedWhenTheSessionCloses) {
+    Child sleeper([] {
+        (void)raise(SIGSTOP);
+        return pause();
+    });
+    sleeper.wait_until_in_state('T');
+    const ustack_status before = counters();
+    {
+        Watch watch({}, {});
+        client::Trigger trigger = must(client::parse_trigger("raw_syscalls:sys_enter"));
+        trigger.tid = sleeper.pid();
+        must(watch.session.add(trigger));
+        kill(sleeper.pid(), SIGCONT);
+        sleeper.wait_until_in_state('S');
+        EXPECT_EQ(must(watch.session.status()).pending, 1U);
+    }
+    const ustack_status after = counters();
+    EXPECT_EQ(after.cancelled - before.cancelled, 1U);
+    EXPECT_EQ(after.owed, after.delivered + after.cancelled);
+}
+
+TEST(Requests, ThatEachAnswerProvokesDoNotTrapTheTask) {
+    // This function runs after task work, on every way back to user space.
+    const std::string probes = "/sys/kernel/tracing/kprobe_events";
+    const auto define = [&](const std::string& line) {
+        must(write_all(must(open_file(probes, O_WRONLY | O_APPEND)).get(), line, probes));
+    };
+    define("p:ustack_test/resume task_work_run%return\n");
+    const ustack_status before = counters();
+    {
+        Watch watch({}, {marker_event, "ustack_test:resume"});
+        marker();
+        must(watch.session.disable());
+        watch.read();
+        EXPECT_GT(must(watch.session.status()).refused, 0U);
+        EXPECT_THAT(watch.events, testing::Contains(testing::Field(&client::Event::cookie, 0U)));
+    }
+    EXPECT_GT(counters().refused_loop, before.refused_loop);
+    define("-:ustack_test/resume\n");
+}
+
+TEST(Requests, CarryKernelFramesOnlyIfAsked) {
+    Watch with({.flags = USTACK_SETUP_KERNEL_FRAMES});
+    Watch without;
+    with.stack_of(marker);
+    without.read();
+    EXPECT_TRUE(without.events.at(0).kernel_frames.empty());
+    ASSERT_GT(with.events.at(0).kernel_frames.size(), 1U);
+
+    ustack_kernel_symbol symbol{.address = with.events[0].kernel_frames[0]};
+    EXPECT_EQ(control(without.session.fd(), USTACK_IOC_KERNEL_SYMBOL, symbol), EPERM);
+    ASSERT_EQ(ioctl(with.session.fd(), USTACK_IOC_KERNEL_SYMBOL, &symbol), 0);
+    EXPECT_THAT(symbol.name, testing::ContainsRegex("syscall|trace"));
+    EXPECT_THAT(symbol.name, testing::Not(testing::HasSubstr("[ustack]")));
+}
+
+TEST(Snapshot, OfASleeperLeavesItAsleep) {
+    Child sleeper([] { return pause(); });
+    sleeper.wait_until_in_state('S');
+    const auto switches = [&] {
+        const std::string status = must(read_file(text("/proc/{}/status", sleeper.pid())));
+        return status.substr(status.find("voluntary_ctxt_switches"));
+    };
+    Watch watch({}, {});
+    must(watch.session.snapshot(sleeper.pid()));
+    const std::string before = switches();
+    EXPECT_EQ(must(watch.session.snapshot(sleeper.pid())).end, End::complete);
+    EXPECT_EQ(switches(), before);
+}
+
+TEST(Snapshot, ReachesARunningThreadAndTheCaller) {
+    const Child spinner([] {
+        for (volatile bool forever = true; forever;) {
+        }
+        return 0;
+    });
+    Watch watch({}, {});
+    EXPECT_EQ(must(watch.session.snapshot(gettid())).end, End::complete);
+    const client::Stack stack = must(watch.session.snapshot(spinner.pid(), {}, 20000));
+    EXPECT_EQ(stack.tid, static_cast<std::uint32_t>(spinner.pid()));
+    EXPECT_FALSE(stack.frames.empty());
+}
+
+TEST(Snapshot, SaysWhyThereIsNone) {
+    Watch watch({}, {});
+    constexpr int kthreadd = 2;
+    EXPECT_EQ(watch.session.snapshot(kthreadd).error().code, EINVAL);
+    EXPECT_EQ(watch.session.snapshot(INT32_MAX).error().code, ESRCH);
+}
+
+} // namespace
+} // namespace ustack::test
