@@ -151,31 +151,17 @@ static bool has_user_stack(void)
 	       user_mode(task_pt_regs(current));
 }
 
-static void queue_answer(struct ustack_slot *slot)
+static void queue_answer(struct ustack_slot *slot, bool may_loop)
 {
 	slot->exec_id = current->self_exec_id;
 	slot->capture = ustack_capture_if_needed();
-	slot->may_loop = ustack_request_may_loop();
+	slot->may_loop = may_loop;
 	init_task_work(&slot->work, answer_requests);
 	/* The task has an mm, so this cannot fail. */
 	ustack_task_work_add(current, &slot->work);
 }
 
-/**
- * ustack_deferred_request() - ask for the user stack of @current
- * @work: an initialised work
- * @cookie: receives the number by which the answer will be known, or 0
- *
- * On success the callback runs exactly once for this cookie, unless @work is
- * cancelled first. If the stack cannot be had, it says why, with no frames.
- *
- * Context: Any, including NMI and under the runqueue lock.
- * Return: 0 if the callback will run; 1 if @work already has this cookie, whose
- * callback will run or has just run; -EINVAL if the task has no user stack;
- * -EBUSY if too many tasks are waiting; -ELOOP if the request looks caused by
- * the last answer.
- */
-int ustack_deferred_request(struct ustack_work *work, u64 *cookie)
+static int request(struct ustack_work *work, u64 *cookie, bool may_loop)
 {
 	struct ustack_slot *slot;
 
@@ -185,7 +171,7 @@ int ustack_deferred_request(struct ustack_work *work, u64 *cookie)
 
 	slot = ustack_slot_find();
 	if (!slot) {
-		if (ustack_request_may_loop() && ustack_loop_guard_refuses()) {
+		if (may_loop && ustack_loop_guard_refuses()) {
 			ustack_count(refused_loop);
 			return -ELOOP;
 		}
@@ -207,10 +193,36 @@ int ustack_deferred_request(struct ustack_work *work, u64 *cookie)
 	ustack_count(owed);
 	if (!(atomic_long_fetch_or(BIT(work->seat) | USTACK_SLOT_QUEUED, &slot->state) &
 	      USTACK_SLOT_QUEUED))
-		queue_answer(slot);
+		queue_answer(slot, may_loop);
 	return 0;
 }
+
+/**
+ * ustack_deferred_request() - ask for the user stack of @current
+ * @work: an initialised work
+ * @cookie: receives the number by which the answer will be known, or 0
+ *
+ * On success the callback runs exactly once for this cookie, unless @work is
+ * cancelled first. If the stack cannot be had, it says why, with no frames.
+ *
+ * Context: Any, including NMI and under the runqueue lock.
+ * Return: 0 if the callback will run; 1 if @work already has this cookie, whose
+ * callback will run or has just run; -EINVAL if the task has no user stack;
+ * -EBUSY if too many tasks are waiting; -ELOOP if the request looks caused by
+ * the last answer.
+ */
+int ustack_deferred_request(struct ustack_work *work, u64 *cookie)
+{
+	/* An interrupt comes by its own clock, but a kprobe can look like an NMI. */
+	return request(work, cookie, !in_hardirq() || in_nmi());
+}
 EXPORT_SYMBOL_GPL(ustack_deferred_request);
+
+/* The same, for what only user code can cause, as a system call: never -ELOOP. */
+int ustack_request_for_user_action(struct ustack_work *work, u64 *cookie)
+{
+	return request(work, cookie, false);
+}
 
 int ustack_deferred_init_lingering(struct ustack_work *work, ustack_callback_t func,
 				   ustack_linger_t linger)

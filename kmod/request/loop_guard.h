@@ -3,13 +3,7 @@
 #ifndef _USTACK_LOOP_GUARD_H
 #define _USTACK_LOOP_GUARD_H
 
-#include <linux/preempt.h>
-
-/* An interrupt comes by its own clock; it is not caused by the last answer. */
-static inline bool ustack_request_may_loop(void)
-{
-	return !in_hardirq() || in_nmi();
-}
+#include <linux/types.h>
 
 bool ustack_loop_guard_refuses(void);
 void ustack_loop_guard_answered(void);

@@ -11,8 +11,10 @@
 #include <linux/perf_event.h>
 #include <linux/slab.h>
 #include <linux/stacktrace.h>
+#include <linux/trace_events.h>
 
 #include "compat/compat.h"
+#include "request/deferred.h"
 #include "session/records.h"
 #include "session/trigger.h"
 
@@ -32,6 +34,7 @@ struct trigger {
 	struct cgroup *cgroup;
 	u32 flags;
 	u32 tag;
+	bool on_system_calls;
 };
 
 static bool in_cgroup(struct cgroup *cgroup)
@@ -86,7 +89,10 @@ static void fire(struct perf_event *perf, struct perf_sample_data *data, struct 
 	if (perf->hw.interrupts == PERF_THROTTLED)
 		this_cpu_inc(session->counters->throttled);
 
-	ret = ustack_deferred_request(&session->work, &event.cookie);
+	if (user_mode(regs) || READ_ONCE(trigger->on_system_calls))
+		ret = ustack_request_for_user_action(&session->work, &event.cookie);
+	else
+		ret = ustack_deferred_request(&session->work, &event.cookie);
 	if (!ret) {
 		this_cpu_inc(session->counters->owed);
 	} else if (ret < 0 && ret != -EINVAL) {
@@ -157,6 +163,16 @@ static void free_trigger(struct trigger *trigger)
 	kfree(trigger);
 }
 
+/* Of the system call events, only these do not pass the user registers. */
+static bool is_on_system_calls(const struct perf_event *event)
+{
+#ifdef CONFIG_EVENT_TRACING
+	return event->tp_event && !strcmp(event->tp_event->class->system, "raw_syscalls");
+#else
+	return false;
+#endif
+}
+
 static int start_trigger(struct trigger *trigger, const struct ustack_trigger *request)
 {
 	if (request->flags & USTACK_TRIGGER_CGROUP) {
@@ -175,6 +191,7 @@ static int start_trigger(struct trigger *trigger, const struct ustack_trigger *r
 		perf_event_release_kernel(trigger->event);
 		return -EOPNOTSUPP;
 	}
+	WRITE_ONCE(trigger->on_system_calls, is_on_system_calls(trigger->event));
 	return 0;
 }
 

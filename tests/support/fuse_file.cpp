@@ -18,13 +18,13 @@ constexpr std::uint64_t valid_seconds = 86400;
 
 class Server {
 public:
-    Server(int device, std::string_view contents, const std::atomic<FuseFile::Mode>& mode)
+    Server(int device, std::string_view contents, const std::atomic<FuseFile::Mode> &mode)
         : device_(device), contents_(contents), mode_(mode) {}
 
     void run() {
         std::vector<std::uint64_t> buffer(FUSE_MIN_READ_BUFFER);
         while (read(device_, buffer.data(), buffer.size() * sizeof buffer[0]) > 0) {
-            const auto* header = reinterpret_cast<const fuse_in_header*>(buffer.data());
+            const auto *header = reinterpret_cast<const fuse_in_header *>(buffer.data());
             unique_ = header->unique;
             handle(*header, header + 1);
         }
@@ -39,12 +39,12 @@ private:
     }
 
     template <typename Body>
-    static std::string_view bytes_of(const Body& body) {
-        return {reinterpret_cast<const char*>(&body), sizeof body};
+    static std::string_view bytes_of(const Body &body) {
+        return {reinterpret_cast<const char *>(&body), sizeof body};
     }
 
     template <typename Body>
-    void reply(const Body& body) const {
+    void reply(const Body &body) const {
         reply_with_bytes(0, bytes_of(body));
     }
 
@@ -53,7 +53,7 @@ private:
         return {.ino = node, .size = contents_.size(), .mode = type | 0755, .nlink = 1};
     }
 
-    void serve_read(const fuse_read_in& request) const {
+    void serve_read(const fuse_read_in &request) const {
         while (mode_ == FuseFile::Mode::stall)
             usleep(10000);
         if (mode_ == FuseFile::Mode::fail)
@@ -63,7 +63,7 @@ private:
                                                  request.size));
     }
 
-    void handle(const fuse_in_header& header, const void* body) const {
+    void handle(const fuse_in_header &header, const void *body) const {
         switch (header.opcode) {
         case FUSE_INIT:
             reply(fuse_init_out{.major = FUSE_KERNEL_VERSION, .minor = 31, .max_write = 4096});
@@ -81,7 +81,7 @@ private:
             reply(fuse_open_out{.open_flags = FOPEN_KEEP_CACHE});
             break;
         case FUSE_READ:
-            serve_read(*static_cast<const fuse_read_in*>(body));
+            serve_read(*static_cast<const fuse_read_in *>(body));
             break;
         case FUSE_FORGET:
         case FUSE_BATCH_FORGET:
@@ -93,15 +93,15 @@ private:
 
     int device_;
     std::string_view contents_;
-    const std::atomic<FuseFile::Mode>& mode_;
+    const std::atomic<FuseFile::Mode> &mode_;
     std::uint64_t unique_ = 0;
 };
 
 } // namespace
 
-FuseFile::FuseFile(const std::string& contents)
-    : mode_(new (mmap(nullptr, sizeof *mode_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
-                      0)) std::atomic<Mode>(Mode::serve)) {
+FuseFile::FuseFile(const std::string &contents)
+    : mode_(new (mmap(nullptr, sizeof *mode_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+                      -1, 0)) std::atomic<Mode>(Mode::serve)) {
     run_shell("test -e /dev/fuse || modprobe fuse");
     const Fd device = must(open_file("/dev/fuse", O_RDWR));
     const std::string options =

@@ -12,9 +12,9 @@ class FuseFile {
 public:
     enum class Mode : std::uint8_t { serve, stall, fail };
 
-    explicit FuseFile(const std::string& contents);
-    FuseFile(const FuseFile&) = delete;
-    FuseFile& operator=(const FuseFile&) = delete;
+    explicit FuseFile(const std::string &contents);
+    FuseFile(const FuseFile &) = delete;
+    FuseFile &operator=(const FuseFile &) = delete;
     ~FuseFile();
 
     [[nodiscard]] std::string path() const { return mount_point_ / "file"; }
@@ -24,7 +24,7 @@ public:
 private:
     TemporaryFolder mount_point_;
     // Shared with the server, which is a process so that it needs none of our locks.
-    std::atomic<Mode>* mode_;
+    std::atomic<Mode> *mode_;
     int server_ = 0;
 };
 

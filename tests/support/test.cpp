@@ -51,7 +51,8 @@ Outcome run(const std::vector<std::string> &command) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    for (const auto &[from, to] : {std::pair{out.get(), STDOUT_FILENO}, {err.get(), STDERR_FILENO}}) {
+    for (const auto &[from, to] :
+         {std::pair{out.get(), STDOUT_FILENO}, {err.get(), STDERR_FILENO}}) {
         // Children that write at once must not overwrite each other.
         fcntl(from, F_SETFL, O_APPEND);
         posix_spawn_file_actions_adddup2(&actions, from, to);
@@ -77,7 +78,9 @@ Outcome run_ustack(std::vector<std::string> arguments) {
     return run(arguments);
 }
 
-Outcome run_shell(const std::string &script) { return run({"sh", "-ec", script}); }
+Outcome run_shell(const std::string &script) {
+    return run({"sh", "-ec", script});
+}
 
 TemporaryFolder::TemporaryFolder() : path_(fs::temp_directory_path() / "ustack-test-XXXXXX") {
     if (mkdtemp(path_.data()) == nullptr)

@@ -16,7 +16,8 @@
 namespace ustack::test {
 
 // The value, or an exception that fails the test with the error's message.
-template <typename T> T must(Result<T> result) {
+template <typename T>
+T must(Result<T> result) {
     if (!result)
         throw std::runtime_error(result.error().message);
     return *std::move(result);
@@ -47,7 +48,7 @@ Outcome run_shell(const std::string &script);
 
 // A fresh folder that goes away with its contents.
 class TemporaryFolder {
-  public:
+public:
     TemporaryFolder();
     TemporaryFolder(const TemporaryFolder &) = delete;
     TemporaryFolder &operator=(const TemporaryFolder &) = delete;
@@ -56,7 +57,7 @@ class TemporaryFolder {
     [[nodiscard]] const std::string &path() const { return path_; }
     std::string operator/(const std::string &name) const { return path_ + "/" + name; }
 
-  private:
+private:
     std::string path_;
 };
 

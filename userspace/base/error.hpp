@@ -18,7 +18,8 @@ struct Error {
     int code = 0;
 };
 
-template <typename T = void> using Result = std::expected<T, Error>;
+template <typename T = void>
+using Result = std::expected<T, Error>;
 
 // std::vformat, out of line: instantiating it costs a second in each file.
 [[nodiscard]] std::string format_arguments(std::string_view pattern, std::format_args arguments);

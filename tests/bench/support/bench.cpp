@@ -17,7 +17,7 @@ double children_cpu_time() {
 
 } // namespace
 
-void print_comparison(const Comparison& comparison) {
+void print_comparison(const Comparison &comparison) {
     nlohmann::ordered_json line{{"work", comparison.work},     {"peer", comparison.peer},
                                 {"unit", comparison.unit},     {"ours", comparison.ours},
                                 {"theirs", comparison.theirs}, {"target", nullptr}};
@@ -26,7 +26,7 @@ void print_comparison(const Comparison& comparison) {
     std::cout << line << '\n' << std::flush;
 }
 
-std::string output_of(const std::vector<std::string>& command) {
+std::string output_of(const std::vector<std::string> &command) {
     test::Outcome outcome = test::run(command);
     if (outcome.status != 0)
         throw std::runtime_error(
@@ -34,7 +34,7 @@ std::string output_of(const std::vector<std::string>& command) {
     return std::move(outcome.out);
 }
 
-double cpu_time_of(const std::vector<std::string>& command) {
+double cpu_time_of(const std::vector<std::string> &command) {
     const double before = children_cpu_time();
     output_of(command);
     return children_cpu_time() - before;

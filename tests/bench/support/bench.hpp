@@ -19,12 +19,12 @@ struct Comparison {
 };
 
 // As a line of JSON, for `make bench` to gather.
-void print_comparison(const Comparison& comparison);
+void print_comparison(const Comparison &comparison);
 
 // Standard output of a command that must succeed.
-std::string output_of(const std::vector<std::string>& command);
+std::string output_of(const std::vector<std::string> &command);
 
 // Nanoseconds of CPU time that a command, which must succeed, and its children use.
-double cpu_time_of(const std::vector<std::string>& command);
+double cpu_time_of(const std::vector<std::string> &command);
 
 } // namespace ustack::bench

@@ -19,9 +19,9 @@ protected:
     Caches() { Relay::install(256, path); }
 
     // Walks through `relay`, and expects the names and tables of the given build.
-    void expect_walk(const Relay& relay, int frame_size, const std::string& name) {
+    void expect_walk(const Relay &relay, int frame_size, const std::string &name) {
         const client::Stack stack = watch.stack_of(std::cref(relay));
-        const client::Object* object = relay.frame_in(stack).object;
+        const client::Object *object = relay.frame_in(stack).object;
         EXPECT_EQ(stack.end, End::complete);
         EXPECT_EQ(object->path, name);
         EXPECT_EQ(to_hex(object->build_id),
@@ -64,7 +64,7 @@ TEST_F(Caches, SeeAFolderAboveTheFileRenamed) {
 TEST_F(Caches, TellTwoNamesOfOneFileApart) {
     fs::create_hard_link(path, folder / "link.so");
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    for (const std::string& name : {path, folder / "link.so", path})
+    for (const std::string &name : {path, folder / "link.so", path})
         expect_walk(Relay(name), 256, name);
 }
 
@@ -86,10 +86,10 @@ TEST_F(Caches, SeeARewriteOfTheSameSizeAndModificationTime) {
 TEST_F(Caches, KeepNothingFromAFileThatIsMappedForWriting) {
     const size_t size = fs::file_size(path);
     const Fd file = must(open_file(path, O_RDWR));
-    void* map = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+    void *map = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
     ASSERT_NE(map, MAP_FAILED);
     for (const int frame_size : {256, 512, 256}) {
-        must(read_file(Relay::build(frame_size))).copy(static_cast<char*>(map), size);
+        must(read_file(Relay::build(frame_size))).copy(static_cast<char *>(map), size);
         expect_walk(Relay(path), frame_size, path);
     }
     munmap(map, size);

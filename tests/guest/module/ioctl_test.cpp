@@ -12,11 +12,11 @@ unsigned long resized(unsigned long request, size_t size) {
     return _IOC(_IOC_DIR(request), _IOC_TYPE(request), _IOC_NR(request), size);
 }
 
-int set_up(const ustack_setup& setup) {
+int set_up(const ustack_setup &setup) {
     return control(must(client::open_device()).get(), USTACK_IOC_SETUP, setup);
 }
 
-int add_trigger(const std::function<void(ustack_trigger&)>& change) {
+int add_trigger(const std::function<void(ustack_trigger &)> &change) {
     const Watch watch({}, {});
     ustack_trigger trigger{.type = PERF_TYPE_SOFTWARE,
                            .config = PERF_COUNT_SW_ALIGNMENT_FAULTS,
@@ -66,8 +66,8 @@ TEST(Ioctl, RefusesWhatItDoesNotKnow) {
     EXPECT_EQ(control(fd, USTACK_IOC_RELEASE, ustack_release{.cookie = 1}), ENOENT);
     EXPECT_EQ(set_up({.flags = 1U << 31}), EINVAL);
     EXPECT_EQ(set_up({.sources = USTACK_SOURCE_ALL + 1}), EINVAL);
-    EXPECT_EQ(add_trigger([](ustack_trigger& t) { t.flags = 1U << 31; }), EINVAL);
-    EXPECT_EQ(add_trigger([](ustack_trigger& t) { t.type = PERF_TYPE_BREAKPOINT; }), EINVAL);
+    EXPECT_EQ(add_trigger([](ustack_trigger &t) { t.flags = 1U << 31; }), EINVAL);
+    EXPECT_EQ(add_trigger([](ustack_trigger &t) { t.type = PERF_TYPE_BREAKPOINT; }), EINVAL);
 }
 
 TEST(Ioctl, NeedsOneSetUpAndNoMore) {
@@ -92,7 +92,7 @@ TEST(Limits, OnASession) {
 
 TEST(Limits, OnATrigger) {
     const auto at_frequency = [](std::uint64_t hertz) {
-        return add_trigger([&](ustack_trigger& t) {
+        return add_trigger([&](ustack_trigger &t) {
             t.flags = USTACK_TRIGGER_FREQUENCY;
             t.period = hertz;
         });
@@ -100,11 +100,11 @@ TEST(Limits, OnATrigger) {
     EXPECT_EQ(at_frequency(USTACK_MAX_FREQUENCY), 0);
     EXPECT_EQ(at_frequency(USTACK_MAX_FREQUENCY + 1), EINVAL);
     EXPECT_EQ(at_frequency(0), EINVAL);
-    EXPECT_EQ(add_trigger([](ustack_trigger& t) { t.period = INT64_MAX; }), 0);
-    EXPECT_EQ(add_trigger([](ustack_trigger& t) { t.period = 1ULL << 63; }), EINVAL);
-    EXPECT_EQ(add_trigger([](ustack_trigger& t) { t.cpu = 1 << 20; }), EINVAL);
-    EXPECT_EQ(add_trigger([](ustack_trigger& t) { t.tid = -1; }), EINVAL);
-    EXPECT_EQ(add_trigger([](ustack_trigger& t) { t.tid = INT32_MAX; }), ESRCH);
+    EXPECT_EQ(add_trigger([](ustack_trigger &t) { t.period = INT64_MAX; }), 0);
+    EXPECT_EQ(add_trigger([](ustack_trigger &t) { t.period = 1ULL << 63; }), EINVAL);
+    EXPECT_EQ(add_trigger([](ustack_trigger &t) { t.cpu = 1 << 20; }), EINVAL);
+    EXPECT_EQ(add_trigger([](ustack_trigger &t) { t.tid = -1; }), EINVAL);
+    EXPECT_EQ(add_trigger([](ustack_trigger &t) { t.tid = INT32_MAX; }), ESRCH);
 }
 
 TEST(Limits, OnConsumers) {

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <set>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace ustack::test {
@@ -23,7 +24,7 @@ TEST(Requests, WithinOneSystemCallShareACookieAndAWalk) {
     EXPECT_EQ(stack.tid, static_cast<std::uint32_t>(gettid()));
     EXPECT_NE(stack.cookie, 0U);
     ASSERT_EQ(watch.events.size(), 3U);
-    for (const client::Event& event : watch.events)
+    for (const client::Event &event : watch.events)
         EXPECT_EQ(event.cookie, stack.cookie);
 }
 
@@ -34,7 +35,7 @@ TEST(Requests, InDifferentSystemCallsGetDifferentCookies) {
     watch.read();
 
     std::set<std::uint64_t> cookies;
-    for (const client::Stack& stack : watch.stacks)
+    for (const client::Stack &stack : watch.stacks)
         cookies.insert(stack.cookie);
     EXPECT_EQ(cookies.size(), 100U);
 }
@@ -48,7 +49,7 @@ TEST(Requests, OfSessionsShareOneWalkToTheGreatestDepth) {
 
     shallow.read();
     ASSERT_EQ(shallow.stacks.size(), 1U);
-    const client::Stack& cut = shallow.stacks.front();
+    const client::Stack &cut = shallow.stacks.front();
     EXPECT_EQ(whole.end, End::complete);
     EXPECT_EQ(cut.end, End::depth_limit);
     EXPECT_EQ(cut.cookie, whole.cookie);
@@ -104,7 +105,7 @@ TEST(Requests, OfASleeperAreCancelledAndCountedWhenTheSessionCloses) {
 TEST(Requests, ThatEachAnswerProvokesDoNotTrapTheTask) {
     // This function runs after task work, on every way back to user space.
     const std::string probes = "/sys/kernel/tracing/kprobe_events";
-    const auto define = [&](const std::string& line) {
+    const auto define = [&](const std::string &line) {
         must(write_all(must(open_file(probes, O_WRONLY | O_APPEND)).get(), line, probes));
     };
     define("p:ustack_test/resume task_work_run%return\n");
@@ -121,10 +122,21 @@ TEST(Requests, ThatEachAnswerProvokesDoNotTrapTheTask) {
     define("-:ustack_test/resume\n");
 }
 
+TEST(Requests, OfAProgramThatSpinsOnOneSystemCallAreAllAnswered) {
+    for (const char *trigger : {"syscalls:sys_exit_getppid", "raw_syscalls:sys_exit"}) {
+        Watch watch({}, {trigger});
+        for (volatile int i = 0; i < 100; i = i + 1)
+            syscall(SYS_getppid, 0L, 0L, 0L, 0L, 0L, 0L);
+        const ustack_session_status status = must(watch.session.status());
+        EXPECT_EQ(status.refused, 0U);
+        EXPECT_GE(status.stacks, 100U);
+    }
+}
+
 TEST(Requests, CarryKernelFramesOnlyIfAsked) {
-    Watch with({.flags = USTACK_SETUP_KERNEL_FRAMES});
-    Watch without;
-    with.stack_of(marker);
+    Watch with({.flags = USTACK_SETUP_KERNEL_FRAMES}, {"signal:signal_generate"});
+    Watch without({}, {"signal:signal_generate"});
+    with.stack_of([] { kill(getpid(), SIGURG); });
     without.read();
     EXPECT_TRUE(without.events.at(0).kernel_frames.empty());
     ASSERT_GT(with.events.at(0).kernel_frames.size(), 1U);
@@ -132,7 +144,7 @@ TEST(Requests, CarryKernelFramesOnlyIfAsked) {
     ustack_kernel_symbol symbol{.address = with.events[0].kernel_frames[0]};
     EXPECT_EQ(control(without.session.fd(), USTACK_IOC_KERNEL_SYMBOL, symbol), EPERM);
     ASSERT_EQ(ioctl(with.session.fd(), USTACK_IOC_KERNEL_SYMBOL, &symbol), 0);
-    EXPECT_THAT(symbol.name, testing::ContainsRegex("syscall|trace"));
+    EXPECT_THAT(symbol.name, testing::HasSubstr("signal"));
     EXPECT_THAT(symbol.name, testing::Not(testing::HasSubstr("[ustack]")));
 }
 

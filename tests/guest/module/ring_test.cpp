@@ -23,7 +23,7 @@ TEST(Ring, WrapsWithoutLoss) {
         watch.read();
     }
     ASSERT_EQ(watch.stacks.size(), 1000U);
-    for (const client::Stack& stack : watch.stacks) {
+    for (const client::Stack &stack : watch.stacks) {
         ASSERT_EQ(stack.end, End::complete);
         ASSERT_EQ(stack.frames.back().address, watch.stacks.front().frames.back().address);
     }
@@ -74,16 +74,16 @@ TEST(Ring, SurvivesAReaderThatScribbles) {
     ustack_setup setup{.ring_size = USTACK_MIN_RING_SIZE};
     ASSERT_EQ(ioctl(device.get(), USTACK_IOC_SETUP, &setup), 0);
     const client::Trigger event = must(client::parse_trigger(marker_event));
-    ASSERT_EQ(control(device.get(), USTACK_IOC_ADD_TRIGGER,
-                      ustack_trigger{
-                          .type = event.type, .config = event.config, .period = 1, .cpu = -1}),
-              0);
-    void* map = mmap(nullptr, setup.map_size, PROT_READ | PROT_WRITE, MAP_SHARED, device.get(), 0);
+    ASSERT_EQ(
+        control(device.get(), USTACK_IOC_ADD_TRIGGER,
+                ustack_trigger{.type = event.type, .config = event.config, .period = 1, .cpu = -1}),
+        0);
+    void *map = mmap(nullptr, setup.map_size, PROT_READ | PROT_WRITE, MAP_SHARED, device.get(), 0);
     ASSERT_NE(map, MAP_FAILED);
 
     constexpr std::uint64_t calls = 500;
     std::mt19937_64 random(1);
-    const std::span words(static_cast<std::uint64_t*>(map), setup.map_size / 8);
+    const std::span words(static_cast<std::uint64_t *>(map), setup.map_size / 8);
     for (std::uint64_t i = 0; i < calls; i++) {
         words[0] = random() >> (random() % 64);
         words[random() % words.size()] = random();

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <dlfcn.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -13,28 +14,26 @@ namespace ustack::test {
 using namespace std::chrono_literals;
 
 void marker() {
-    // The registers differ from call to call, as in any program that gets somewhere.
-    static long calls = 0;
-    syscall(SYS_getppid, 0L, ++calls);
+    syscall(SYS_getppid);
 }
 
-Watch::Watch(const client::SessionOptions& options, const std::vector<std::string>& triggers)
+Watch::Watch(const client::SessionOptions &options, const std::vector<std::string> &triggers)
     : session(must(client::Session::open(options))) {
-    for (const std::string& trigger : triggers)
+    for (const std::string &trigger : triggers)
         must(session.add(must(client::parse_trigger(trigger))));
 }
 
 void Watch::read() {
-    must(session.read({.event = [&](const client::Event& event) { events.push_back(event); },
-                       .stack = [&](const client::Stack& stack) { stacks.push_back(stack); },
+    must(session.read({.event = [&](const client::Event &event) { events.push_back(event); },
+                       .stack = [&](const client::Stack &stack) { stacks.push_back(stack); },
                        .lost =
-                           [&](const client::Lost& more) {
+                           [&](const client::Lost &more) {
                                lost.events += more.events;
                                lost.stacks += more.stacks;
                            }}));
 }
 
-client::Stack Watch::stack_of(const std::function<void()>& action) {
+client::Stack Watch::stack_of(const std::function<void()> &action) {
     read();
     stacks.clear();
     action();
@@ -44,7 +43,7 @@ client::Stack Watch::stack_of(const std::function<void()>& action) {
     return stacks.front();
 }
 
-Relay::Relay(const std::string& path) : handle_(dlopen(path.c_str(), RTLD_NOW)) {
+Relay::Relay(const std::string &path) : handle_(dlopen(path.c_str(), RTLD_NOW)) {
     if (handle_ == nullptr)
         throw std::runtime_error("cannot load " + path);
     function_ = reinterpret_cast<decltype(function_)>(dlsym(handle_, "relay"));
@@ -56,9 +55,9 @@ Relay::~Relay() {
     dlclose(handle_);
 }
 
-const client::Frame& Relay::frame_in(const client::Stack& stack) const {
+const client::Frame &Relay::frame_in(const client::Stack &stack) const {
     constexpr std::uint64_t longest_function = 256;
-    for (const client::Frame& frame : stack.frames) {
+    for (const client::Frame &frame : stack.frames) {
         if (std::to_underlying(frame.address) - reinterpret_cast<std::uint64_t>(function_) <
             longest_function)
             return frame;
@@ -70,13 +69,13 @@ std::string Relay::build(int frame_size) {
     return staged(text("programs/module/relay_{}.so", frame_size));
 }
 
-void Relay::install(int frame_size, const std::string& path) {
+void Relay::install(int frame_size, const std::string &path) {
     must(write_file(path, must(read_file(build(frame_size)))));
     // A file counts as still changing for two ticks.
     std::this_thread::sleep_for(50ms);
 }
 
-Parameter::Parameter(const std::string& name, std::uint64_t value)
+Parameter::Parameter(const std::string &name, std::uint64_t value)
     : path_("/sys/module/ustack/parameters/" + name), before_(must(read_file(path_))) {
     must(write_file(path_, std::to_string(value)));
 }
@@ -85,12 +84,12 @@ Parameter::~Parameter() {
     EXPECT_TRUE(write_file(path_, before_));
 }
 
-Child::Child(const std::function<int()>& body) : pid_(fork()) {
+Child::Child(const std::function<int()> &body) : pid_(fork()) {
     if (pid_ != 0)
         return;
     try {
         _exit(body());
-    } catch (const std::exception& error) {
+    } catch (const std::exception &error) {
         std::cerr << error.what() << '\n';
         _exit(EXIT_FAILURE);
     }

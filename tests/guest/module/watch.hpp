@@ -11,7 +11,7 @@
 
 namespace ustack::test {
 
-constexpr const char* marker_event = "syscalls:sys_enter_getppid";
+constexpr const char *marker_event = "syscalls:sys_enter_getppid";
 
 // Makes the system call that marker_event reports.
 void marker();
@@ -19,13 +19,13 @@ void marker();
 // A session with triggers on the calling thread.
 class Watch {
 public:
-    explicit Watch(const client::SessionOptions& options = {},
-                   const std::vector<std::string>& triggers = {marker_event});
+    explicit Watch(const client::SessionOptions &options = {},
+                   const std::vector<std::string> &triggers = {marker_event});
 
     // Adds what the ring holds to the members below.
     void read();
     // The stack of the one marker() that `action` calls.
-    client::Stack stack_of(const std::function<void()>& action);
+    client::Stack stack_of(const std::function<void()> &action);
 
     client::Session session;
     std::vector<client::Event> events;
@@ -36,31 +36,31 @@ public:
 // A loaded copy of library/relay.c.
 class Relay {
 public:
-    explicit Relay(const std::string& path);
-    Relay(const Relay&) = delete;
-    Relay& operator=(const Relay&) = delete;
+    explicit Relay(const std::string &path);
+    Relay(const Relay &) = delete;
+    Relay &operator=(const Relay &) = delete;
     ~Relay();
 
     // Calls marker() from within the library.
     void operator()() const { function_(marker); }
     // The library's frame in `stack`.
-    [[nodiscard]] const client::Frame& frame_in(const client::Stack& stack) const;
+    [[nodiscard]] const client::Frame &frame_in(const client::Stack &stack) const;
 
     static std::string build(int frame_size);
     // Copies a build to `path`, in place, and waits until the module would cache its tables.
-    static void install(int frame_size, const std::string& path);
+    static void install(int frame_size, const std::string &path);
 
 private:
-    void* handle_;
+    void *handle_;
     void (*function_)(void (*)());
 };
 
 // Sets a module parameter until the end of the scope.
 class Parameter {
 public:
-    Parameter(const std::string& name, std::uint64_t value);
-    Parameter(const Parameter&) = delete;
-    Parameter& operator=(const Parameter&) = delete;
+    Parameter(const std::string &name, std::uint64_t value);
+    Parameter(const Parameter &) = delete;
+    Parameter &operator=(const Parameter &) = delete;
     ~Parameter();
 
 private:
@@ -71,9 +71,9 @@ private:
 // A forked process that is killed at the end of the scope, if it has not ended.
 class Child {
 public:
-    explicit Child(const std::function<int()>& body);
-    Child(const Child&) = delete;
-    Child& operator=(const Child&) = delete;
+    explicit Child(const std::function<int()> &body);
+    Child(const Child &) = delete;
+    Child &operator=(const Child &) = delete;
     ~Child();
 
     [[nodiscard]] int pid() const { return pid_; }
