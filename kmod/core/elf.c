@@ -311,7 +311,8 @@ static enum ustack_fault parse(struct ustack_elf_parser *parser)
 
 	if (has_hdr && !hdr_works)
 		elf->eh_frame_fault = USTACK_FAULT_EH_FRAME_HDR;
-	else if (!has_hdr)
+	/* An index needs to know where .eh_frame ends, and it may have no terminator. */
+	if (!has_hdr || ustack_elf_needs_index(elf))
 		read_sections(parser, &header, &startup);
 	ustack_elf_read_dynamic(parser, &dynamic, &startup);
 	ustack_elf_find_entries(parser, &startup, header.entry_point);

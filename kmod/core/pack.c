@@ -9,6 +9,7 @@
 
 enum place_code {
 	CODE_SAME,
+	CODE_BELOW_CFA,	/* at CFA - 8, as x86-64's return address always is */
 	CODE_AT_CFA,	/* an offset follows */
 	CODE_OTHER,	/* a byte for base and kind, and an offset */
 };
@@ -63,6 +64,10 @@ u32 ustack_rule_pack(const struct ustack_rule *rule, u8 packed[USTACK_MAX_PACKED
 
 		if (place->kind == USTACK_PLACE_SAME)
 			continue;
+		if (place->kind == USTACK_PLACE_AT_CFA && place->offset == -8) {
+			*codes |= CODE_BELOW_CFA << (2 * track);
+			continue;
+		}
 		if (place->kind == USTACK_PLACE_AT_CFA) {
 			*codes |= CODE_AT_CFA << (2 * track);
 		} else {
@@ -101,6 +106,9 @@ void ustack_rule_unpack(const u8 *packed, struct ustack_rule *rule)
 			place->base = *in & 31;
 			place->kind = *in++ >> 5;
 		}
-		in = get_offset(in, &place->offset);
+		if ((codes & 3) == CODE_BELOW_CFA)
+			place->offset = -8;
+		else
+			in = get_offset(in, &place->offset);
 	}
 }

@@ -7,7 +7,7 @@
 
 #define USTACK_MAX_PACKED	(14 + 6 * USTACK_TRACKED)
 
-/* Returns the size. Most rules take five to seven bytes. */
+/* Returns the size. Most rules take four to seven bytes. */
 u32 ustack_rule_pack(const struct ustack_rule *rule, u8 packed[USTACK_MAX_PACKED]);
 /* Only for what ustack_rule_pack() wrote: nothing is checked. */
 void ustack_rule_unpack(const u8 *packed, struct ustack_rule *rule);

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// A process made of arrays.
+#include "machine.hpp"
+
+namespace ustack::test {
+namespace {
+
+// Small and odd, so that words straddle refills.
+constexpr std::uint64_t stack_window_size = 100;
+
+Machine &self(ustack_walk *walk) {
+    return *static_cast<Machine *>(walk);
+}
+
+} // namespace
+
+std::ostream &operator<<(std::ostream &stream, const Walked &walked) {
+    for (const std::uint64_t address : walked.addresses)
+        stream << text("{:#x} ", address);
+    return stream << name(walked.end) << " (" << walked.sources << ")";
+}
+
+const ustack_walk_ops Machine::callbacks{
+    .find_mapping =
+        [](ustack_walk *walk, u64 address, ustack_mapping *mapping) {
+            for (const ustack_mapping &candidate : self(walk).mappings_) {
+                if (address >= candidate.start && address < candidate.end)
+                    *mapping = candidate;
+            }
+        },
+    .find_rule =
+        [](ustack_walk *walk, const ustack_mapping *mapping, u64 offset, ustack_tables choice,
+           ustack_rule *rule) {
+            ++self(walk).callbacks_made;
+            *rule = self(walk).rule_at(*mapping, offset, choice);
+        },
+    .read_code =
+        [](ustack_walk *walk, const ustack_mapping *mapping, u64 address, void *to, size_t size) {
+            ++self(walk).callbacks_made;
+            EXPECT_TRUE(size <= 64 && address >= mapping->start && address + size <= mapping->end);
+            for (std::size_t i = 0; i < size; ++i)
+                static_cast<std::uint8_t *>(to)[i] = self(walk).code_[address + i];
+            return true;
+        },
+    .original_return =
+        [](ustack_walk *walk, u32 nth, u64, u64 *address) {
+            const bool known = nth < self(walk).displaced_returns.size();
+            *address = known ? self(walk).displaced_returns[nth] : 0;
+            return known;
+        },
+};
+
+Machine::Machine(const ustack_arch &described)
+    : ustack_walk{.arch = &described,
+                  .ops = &callbacks,
+                  .stack = &stack_,
+                  .max_depth = USTACK_DEFAULT_DEPTH,
+                  .sources = USTACK_SOURCE_ALL},
+      stack_{{.refill = [](ustack_window *window, u64 address) {
+          const std::uint64_t at = address - stack_start;
+          if (at >= stack_size)
+              return false;
+          window->data = &static_cast<Stack *>(window)->bytes[at];
+          window->start = address;
+          window->size = std::min(stack_window_size, stack_size - at);
+          return true;
+      }}} {
+    registers.value[described.sp] = sp;
+    map(code, USTACK_MAPPING_TABLES, 1);
+}
+
+ustack_mapping &Machine::map(std::uint64_t start, ustack_mapping_kind kind, std::uint32_t object) {
+    return mappings_.emplace_back(ustack_mapping{.start = start,
+                                                 .end = start + code_size,
+                                                 .bias = -start,
+                                                 .table = mappings_.size() + 1,
+                                                 .object = object,
+                                                 .kind = static_cast<u8>(kind)});
+}
+
+ustack_mapping &Machine::map(std::uint64_t start, const Image &image) {
+    tables::Tables &file = *files_.emplace_back(image.parse());
+    ustack_mapping &mapping = map(
+        start,
+        ustack_elf_has_tables(&file.elf()) ? USTACK_MAPPING_TABLES : USTACK_MAPPING_NO_TABLES, 2);
+    mapping.owner = &file;
+    for (const ustack_region &segment : file.segments()) {
+        const auto first = image.bytes.begin() + static_cast<long>(segment.offset);
+        write(start + segment.offset,
+              {first, first + static_cast<long>(std::min(segment.size, code_size))});
+    }
+    return mapping;
+}
+
+void Machine::store(std::uint64_t address, std::uint64_t word) {
+    word = arch->big_endian ? std::byteswap(word) : word;
+    std::memcpy(&stack_.bytes.at(address - stack_start), &word, sizeof word);
+}
+
+void Machine::write(std::uint64_t address, const std::vector<std::uint8_t> &bytes) {
+    for (const std::uint8_t byte : bytes)
+        code_[address++] = byte;
+}
+
+void Machine::describe(std::uint64_t address, const ustack_rule &rule, ustack_tables only) {
+    rules_[{address, only}] = rule;
+}
+
+ustack_rule Machine::rule_at(const ustack_mapping &mapping, std::uint64_t offset,
+                             ustack_tables choice) const {
+    if (mapping.owner != nullptr)
+        return static_cast<tables::Tables *>(mapping.owner)->flat(choice, offset).rule;
+    const std::uint64_t block = (offset - mapping.bias) & ~15ULL;
+    for (const ustack_tables key : {choice, ustack_tables{}}) {
+        if (const auto rule = rules_.find({block, key}); rule != rules_.end())
+            return rule->second;
+    }
+    return {};
+}
+
+Walked Machine::walk_with(ustack_rule_cache *rules) {
+    found.assign(max_depth, {});
+    frames = found.data();
+    cache = rules;
+    callbacks_made = 0;
+    Walked walked{.end = static_cast<End>(ustack_unwind(this, &registers))};
+    found.resize(nr_frames);
+    for (const ustack_walk_frame &frame : found) {
+        walked.addresses.push_back(frame.address);
+        walked.sources += text("{}{}{}", walked.sources.empty() ? "" : " ", frame.flags ? "!" : "",
+                               frame.rule_source ? name(RuleSource{frame.rule_source}) : "-");
+    }
+    return walked;
+}
+
+Walked Machine::walk(std::uint64_t pc) {
+    registers.pc = pc;
+    const Walked plain = walk_with(nullptr);
+    const std::vector plain_frames = found;
+    const auto rules = std::make_unique<ustack_rule_cache>();
+    for (const char *temperature : {"cold", "warm"}) {
+        EXPECT_EQ(walk_with(rules.get()), plain) << temperature;
+        EXPECT_TRUE(std::ranges::equal(std::as_bytes(std::span(found)),
+                                       std::as_bytes(std::span(plain_frames))));
+    }
+    cache = nullptr;
+    return plain;
+}
+
+ustack_rule step(unsigned base, int offset, int ra, int fp, ustack_origin origin) {
+    const auto place = [](int at) {
+        return ustack_place{.offset = at, .kind = static_cast<u16>(at ? USTACK_PLACE_AT_CFA : 0)};
+    };
+    return {.kind = USTACK_KIND_STEP,
+            .origin = static_cast<u8>(origin),
+            .cfa_register = static_cast<u8>(base),
+            .cfa_offset = offset,
+            .saved = {place(ra), place(fp)}};
+}
+
+ustack_rule only(ustack_rule_kind kind) {
+    return {.kind = static_cast<u8>(kind)};
+}
+
+} // namespace ustack::test

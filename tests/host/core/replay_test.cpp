@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Replay files: saving, damage, and the regression tests in tests/replays/.
+#include "fixture.hpp"
+#include "replay/format.hpp"
+#include "replay/player.hpp"
+
+namespace ustack::test {
+namespace {
+
+using testing::HasSubstr;
+
+// An s390x process in plt_call, called by got_call, whose first function has a wrong SFrame row.
+class Replay : public testing::Test {
+protected:
+    static constexpr std::uint64_t base = 0x3ff00000000;
+    static constexpr std::uint64_t sp = 0x3ffffff0000;
+
+    Replay() {
+        const std::uint64_t pc = base + image.address("plt_call") + 14;
+        const std::uint64_t caller = base + image.address("got_call") + 26;
+        const std::uint64_t last = base + image.address("outermost") + 2;
+        stack = {{sp + 272, caller}, {sp + 432, last}};
+        constexpr int third_rows_cfa = 3 + 4 + 2;
+        image.put(first_sframe_row(image, pc - base - 14) + third_rows_cfa, 40);
+
+        replay::Start start{.machine = EM_S390, .pc = pc};
+        start.registers[15] = sp;
+        const replay::LiveProcess process{
+            .read = [&](std::uint64_t address,
+                        std::span<std::byte> into) { return read(address, into); },
+            .code_at = [&](std::uint64_t address) -> std::optional<replay::LiveMapping> {
+                if (address - base >= replay::block_size)
+                    return std::nullopt;
+                return replay::LiveMapping{base, base + replay::block_size, 0, "/lib/f.so",
+                                           image.bytes};
+            }};
+        must(replay::save(path, start, {{{pc}, {last}}}, {{{pc}, {caller}, {last}}}, process));
+    }
+
+    bool read(std::uint64_t address, std::span<std::byte> into) const {
+        if (address == base)
+            std::memcpy(into.data(), image.bytes.data(), into.size());
+        for (const auto &[at, word] : stack) {
+            const std::uint64_t big_endian = std::byteswap(word);
+            if (address == sp)
+                std::memcpy(&into[at - sp], &big_endian, sizeof big_endian);
+        }
+        return address == base || address == sp;
+    }
+
+    Outcome replay_of(const std::string &bytes) const {
+        must(write_file(folder / "changed", bytes));
+        return run_ustack({"replay", folder / "changed"});
+    }
+
+    Image image{sample("v3-s390x")};
+    std::map<std::uint64_t, std::uint64_t> stack;
+    TemporaryFolder folder;
+    std::string path = folder / "saved";
+};
+
+TEST_F(Replay, ShowsEachLookupRuleAndRead) {
+    const Outcome outcome = run_ustack({"replay", path});
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    for (const char *line :
+         {"frame 0: pc 0x3ff000004de /lib/f.so+0x4de, sp 0x3ffffff0000",
+          "lookup  offset 0x4de in .sframe, then .eh_frame",
+          "rule    cfa=sp+480 ra=[cfa-48] from sframe", "read    [0x3ffffff01b0] = 0x3ff000005f4",
+          "kernel: the same frames", "oracle: differs at #1"})
+        EXPECT_THAT(outcome.out, HasSubstr(line));
+    EXPECT_THAT(run_ustack({"replay", "--sources", "eh_frame", path}).out,
+                HasSubstr("oracle: the same frames"));
+    EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms{0600});
+}
+
+TEST_F(Replay, ADamagedFileIsRefused) {
+    const std::string sound = must(read_file(path));
+    for (std::size_t at = 0; at < sound.size(); ++at)
+        ASSERT_FALSE(replay::decode(sound.substr(0, at))) << at;
+
+    std::string flipped = sound;
+    flipped[sound.size() / 2] ^= 1;
+    std::string newer = sound;
+    newer[8] = 2;
+    for (const auto &[bytes, cause] : {std::pair(flipped, "damaged"),
+                                       {newer, "version 2"},
+                                       {sound.substr(0, 100), "truncated"},
+                                       {sound + "x", "other bytes"},
+                                       {"", "not a replay file"}}) {
+        const Outcome outcome = replay_of(bytes);
+        EXPECT_EQ(outcome.status, 2);
+        EXPECT_THAT(outcome.err, HasSubstr(cause));
+    }
+    EXPECT_EQ(run_ustack({"replay", folder.path()}).status, 2);
+}
+
+TEST_F(Replay, UnknownRecordsAndTrailingFieldsAreSkipped) {
+    const std::string records = replay::encode_records(must(replay::load(path)));
+    const auto record = [](std::uint64_t tag, std::vector<std::uint64_t> fields) {
+        fields.insert(fields.begin(), {tag, 8 * fields.size()});
+        return std::string(reinterpret_cast<const char *>(fields.data()), 8 * fields.size());
+    };
+    const replay::Scene scene =
+        must(replay::decode_records(record(99, {1, 2}) + records + record(2, {7, 8})));
+    EXPECT_EQ(scene.start.displaced_returns, std::vector{7UL});
+    EXPECT_FALSE(replay::decode_records(records + record(2, {})));
+    EXPECT_FALSE(replay::decode_records(record(2, {7})));
+}
+
+// A file passes once the core gives the oracle's stack. One named wrong-sframe* has its own rows at
+// fault, the core must repeat the kernel's stack, and give the oracle's without them.
+TEST(SavedReplays, EachGivesTheOraclesStack) {
+    int files = 0;
+    for (const auto &entry : std::filesystem::directory_iterator(in_checkout("tests/replays"))) {
+        ++files;
+        replay::Scene scene = must(replay::load(entry.path()));
+        replay::Player player(scene);
+        replay::Played played = player.play(scene.start.sources);
+        if (entry.path().filename().string().starts_with("wrong-sframe")) {
+            EXPECT_EQ(replay::difference(played, scene.kernel), std::nullopt) << entry;
+            EXPECT_FALSE(replay::agrees(played, scene.oracle)) << entry;
+            played = player.play(USTACK_SOURCE_EH_FRAME);
+        }
+        EXPECT_TRUE(replay::agrees(played, scene.oracle)) << run_ustack({"replay", entry.path()});
+    }
+    EXPECT_GT(files, 0);
+}
+
+} // namespace
+} // namespace ustack::test
