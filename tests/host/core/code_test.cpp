@@ -218,6 +218,9 @@ TEST(Arm64Vdso, FollowingTheCodeGivesTheCompilersRules) {
             const std::uint64_t offset = image.offset(function.address + at);
             ustack_rule expected = tables->direct(eh_frame_only, offset).rule;
             expected.marks = 0;
+            // CFI admits that "ldp x29, x30, [sp]" has restored them only once SP has risen.
+            if (image.get(offset - 4, 4) == 0xa9407bfd || image.get(offset - 8, 4) == 0xa9407bfd)
+                std::ranges::fill(expected.saved, ustack_place{});
             ustack_rule rule{};
             ASSERT_TRUE(ustack_arch_arm64.vdso_rule(&code, offset, &rule)) << name << "+" << at;
             EXPECT_EQ(tables::describe(ustack_arch_arm64, rule),
