@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Recordings made up from lists of names, for tests that need no module.
+#pragma once
+
+#include "recording/writer.hpp"
+#include "support/test.hpp"
+
+namespace ustack::test {
+
+class Sketch : public testing::Test {
+protected:
+    static constexpr std::uint64_t second = 1'000'000'000;
+    static constexpr std::uint64_t base = 0x550000000000;
+
+    Sketch();
+
+    // Outermost first. Each name becomes a frame of `object`, named by the recording itself.
+    recording::Id stack(const std::vector<std::string> &functions,
+                        RuleSource source = RuleSource::eh_frame);
+    recording::Id kernel_stack(const std::string &function);
+    // Samples without a time or a period get them, a millisecond apart from 100 s on.
+    void add(recording::Sample sample, int count = 1);
+    // 100 samples: main calls parse (30) and render (20 itself), and both call copy (10 and 40).
+    void add_shop();
+
+    // Finishes the recording if need be.
+    Outcome report(std::vector<std::string> arguments);
+    // The same, for a report that must succeed.
+    std::string output(const std::vector<std::string> &arguments);
+
+    TemporaryFolder folder;
+    std::string path = folder / "ustack.data";
+    recording::Writer writer;
+    recording::Builder &tables = writer.tables();
+    recording::Id object;
+
+private:
+    std::map<std::string, std::uint64_t> offsets_;
+    std::uint64_t time_ = 100 * second;
+};
+
+} // namespace ustack::test
