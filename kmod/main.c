@@ -8,7 +8,7 @@
 #include "walk/file_reader.h"
 #include "walk/object.h"
 #include "walk/pool.h"
-#include "walk/vdso.h"
+#include "walk/special.h"
 
 /* Each part needs only those before it. */
 static const struct {
@@ -17,7 +17,7 @@ static const struct {
 } parts[] = {
 	{ ustack_file_readers_init, ustack_file_readers_exit },
 	{ ustack_objects_init, ustack_objects_exit },
-	{ ustack_vdso_init, ustack_vdso_exit },
+	{ ustack_special_init, ustack_special_exit },
 	{ NULL, ustack_walkers_trim },
 	{ ustack_captures_init, ustack_captures_exit },
 	{ ustack_slots_init, ustack_slots_exit },

@@ -63,6 +63,7 @@ static inline bool ustack_task_on_cpu(struct task_struct *task)
 }
 
 int ustack_task_work_add(struct task_struct *task, struct callback_head *work);
+void ustack_task_work_nudge(void);
 bool ustack_task_work_cancel(struct task_struct *task, struct callback_head *work);
 void ustack_task_work_exit(void);
 

@@ -18,8 +18,13 @@ static void do_nothing(struct irq_work *work)
 {
 }
 
-/* The way back from an NMI does not look at the resume flag; an IRQ's does. */
 static DEFINE_PER_CPU(struct irq_work, resume_irq) = IRQ_WORK_INIT_HARD(do_nothing);
+
+/* With interrupts off: sends one, whose way back will look at the resume flag. */
+void ustack_task_work_nudge(void)
+{
+	irq_work_queue(this_cpu_ptr(&resume_irq));
+}
 
 static void push_work(struct task_struct *task, struct callback_head *work)
 {
@@ -29,7 +34,7 @@ static void push_work(struct task_struct *task, struct callback_head *work)
 
 	if (in_nmi()) {
 		set_tsk_thread_flag(task, TIF_NOTIFY_RESUME);
-		irq_work_queue(this_cpu_ptr(&resume_irq));
+		ustack_task_work_nudge();
 	} else {
 		set_notify_resume(task);
 	}

@@ -49,7 +49,7 @@ struct ustack_stacktrace {
 	unsigned int end;
 	const struct ustack_frame *frames;
 	u64 time;
-	unsigned int nr_images;
+	unsigned long nr_images;
 	const struct ustack_image *const *images;
 };
 

@@ -2,8 +2,8 @@
 /*
  * Keeping, from the moment of a request, what would be gone by task-work time.
  *
- * sigreturn and uprobes change the registers. execve and exit also drop the
- * address space, and in a thread or a vfork child they hand the stack to
+ * sigreturn, uprobes and stops change the registers. execve and exit also drop
+ * the address space, and in a thread or a vfork child they hand the stack to
  * somebody else. Walking at once would mean walking without sleeping, and so
  * without any table that is not in memory yet. Instead the request keeps the
  * registers, a reference to the address space and, where needed, a copy of the
@@ -30,6 +30,7 @@
 enum reason {
 	NO_REASON,
 	IN_UPROBE,
+	IN_STOP,	/* a SIGCONT handler would be on the stack by then */
 	IN_SIGRETURN,
 	IN_EXEC_OR_EXIT,
 };
@@ -65,6 +66,8 @@ static enum reason reason_to_capture(long nr)
 		return IN_EXEC_OR_EXIT;
 	if (ustack_arch_is_sigreturn(nr))
 		return IN_SIGRETURN;
+	if (task_is_stopped(current))
+		return IN_STOP;
 	return ustack_in_uprobe_handler() ? IN_UPROBE : NO_REASON;
 }
 
@@ -99,13 +102,15 @@ struct ustack_capture *ustack_capture_if_needed(void)
 	long nr = in_nmi() || in_compat_syscall() ? -1 :
 		  syscall_get_nr(current, task_pt_regs(current));
 	enum reason reason = reason_to_capture(nr);
+	/* Stops can last, and must leave some for the others. */
+	unsigned int available = reason == IN_STOP ? CAPTURES / 2 : CAPTURES;
 	struct ustack_capture *capture;
 	unsigned int index;
 
 	if (likely(reason == NO_REASON) || stack_is_given_up())
 		return NULL;
-	index = take_from(captures_taken, CAPTURES);
-	if (index == CAPTURES)
+	index = take_from(captures_taken, available);
+	if (index == available)
 		return NULL;
 
 	capture = &captures[index];
@@ -116,6 +121,7 @@ struct ustack_capture *ustack_capture_if_needed(void)
 		mmget(current->mm);
 		capture->target.mm = current->mm;
 		capture->target.detached = true;
+		/* In exec and exit_group the other threads die; an unknown call may be exit. */
 		if (current->vfork_done ||
 		    (!thread_group_empty(current) && (nr == __NR_exit || nr == -1)))
 			copy_stack(capture);
@@ -154,6 +160,7 @@ void ustack_target_of_request(struct ustack_target *target, const struct ustack_
 			ustack_target_gone(target);
 		break;
 	case IN_UPROBE:
+	case IN_STOP:
 		*now = *then;
 		break;
 	case IN_SIGRETURN:

@@ -124,7 +124,7 @@ static void answer_seats(struct ustack_slot *slot, struct ustack_target *target,
 static void answer_requests(struct callback_head *work)
 {
 	struct ustack_slot *slot = container_of(work, struct ustack_slot, work);
-	struct ustack_target target;
+	struct ustack_target target __uninitialized;
 
 	might_sleep();
 	ustack_target_of_request(&target, slot->capture, slot->exec_id);
@@ -159,6 +159,9 @@ static void queue_answer(struct ustack_slot *slot, bool may_loop)
 	init_task_work(&slot->work, answer_requests);
 	/* The task has an mm, so this cannot fail. */
 	ustack_task_work_add(current, &slot->work);
+	/* Past its last look at the resume flag, the task would run on with the work queued. */
+	if (may_loop && irqs_disabled() && task_is_running(current))
+		ustack_task_work_nudge();
 }
 
 static int request(struct ustack_work *work, u64 *cookie, bool may_loop)
@@ -253,7 +256,7 @@ int ustack_deferred_init_lingering(struct ustack_work *work, ustack_callback_t f
  * @func: receives the stacks
  *
  * Context: Process context. May sleep.
- * Return: 0; -EINVAL for a bad option; -EBUSY if there are 63 consumers already.
+ * Return: 0; -EINVAL for a bad option; -EBUSY if there are 62 consumers already.
  */
 int ustack_deferred_init(struct ustack_work *work, ustack_callback_t func)
 {
@@ -281,8 +284,10 @@ void ustack_deferred_cancel(struct ustack_work *work)
 
 	guard(mutex)(&seats_lock);
 	WRITE_ONCE(taken_seats, taken_seats & ~BIT(work->seat));
-	if (!taken_seats)
+	if (!taken_seats) {
+		ustack_slots_recall();
 		ustack_walkers_trim();
+	}
 }
 EXPORT_SYMBOL_GPL(ustack_deferred_cancel);
 

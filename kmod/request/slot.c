@@ -9,7 +9,7 @@
 #include <linux/delay.h>
 #include <linux/hash.h>
 #include <linux/log2.h>
-#include <linux/moduleparam.h>
+#include <linux/module.h>
 #include <linux/slab.h>
 
 #include "compat/compat.h"
@@ -17,6 +17,8 @@
 #include "request/slot.h"
 
 #define WAYS		16
+/* How long work that is off its list gets to finish before it pins the module. */
+#define RECALL_WAIT	(HZ / 2)
 #define MAX_SLOTS	BIT(22)
 /* Owns a slot while it is wiped, so that requests neither find nor claim it. */
 #define NOBODY		((struct task_struct *)1)
@@ -62,6 +64,18 @@ struct ustack_slot *ustack_slot_claim(void)
 	return NULL;
 }
 
+static void free_slot(struct ustack_slot *slot)
+{
+	/* Unloading waits for the caller to return: see ustack_slots_exit(). */
+	if (unlikely(atomic_long_xchg(&slot->state, 0) & USTACK_SLOT_PINS_MODULE))
+		module_put(THIS_MODULE);
+	WRITE_ONCE(slot->asked, 0);
+	slot->cookie = 0;
+	slot->capture = NULL;
+	/* Pairs with the cmpxchg of the next owner. */
+	smp_store_release(&owners[slot - slots], NULL);
+}
+
 /* Frees a slot of @current, unless a seat is still waiting for its answer. */
 bool ustack_slot_close(struct ustack_slot *slot)
 {
@@ -75,13 +89,7 @@ bool ustack_slot_close(struct ustack_slot *slot)
 		WRITE_ONCE(*owner, current);
 		return false;
 	}
-
-	atomic_long_set(&slot->state, 0);
-	WRITE_ONCE(slot->asked, 0);
-	slot->cookie = 0;
-	slot->capture = NULL;
-	/* Pairs with the cmpxchg of the next owner. */
-	smp_store_release(owner, NULL);
+	free_slot(slot);
 	return true;
 }
 
@@ -130,17 +138,46 @@ static bool retract(size_t index)
 			return false;
 	}
 	ustack_capture_put(slot->capture);
+	free_slot(slot);
 	return true;
 }
 
-/* With no consumers left, takes the work back from tasks that are still asleep. */
+static void pin_module(struct ustack_slot *slot)
+{
+	if (try_module_get(THIS_MODULE) &&
+	    atomic_long_cmpxchg(&slot->state, USTACK_SLOT_QUEUED,
+				USTACK_SLOT_QUEUED | USTACK_SLOT_PINS_MODULE) != USTACK_SLOT_QUEUED)
+		module_put(THIS_MODULE);
+}
+
+/*
+ * While there are no consumers: takes the work back from tasks that are asleep.
+ * A task that has taken its list may be blocked for ever in other work on it,
+ * and then it is better that rmmod is refused than that it hangs.
+ */
+void ustack_slots_recall(void)
+{
+	unsigned long deadline = jiffies + RECALL_WAIT;
+
+	for (size_t i = 0; i < nr_slots; i++) {
+		while (READ_ONCE(owners[i]) && !retract(i)) {
+			if (time_after(jiffies, deadline)) {
+				pin_module(&slots[i]);
+				break;
+			}
+			schedule_timeout_uninterruptible(1);
+		}
+	}
+}
+
 void ustack_slots_exit(void)
 {
+	/* Only the consumers that left during this unloading can have left any. */
 	for (size_t i = 0; i < nr_slots; i++) {
 		while (!retract(i))
 			msleep(20);
 	}
-	/* The work that freed its own slot has a few instructions left. */
+	/* Task work that has let go of the module has a few instructions left. */
 	synchronize_rcu_tasks();
 	ustack_task_work_exit();
 	kvfree(slots);

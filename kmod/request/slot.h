@@ -8,9 +8,10 @@
 #include <linux/types.h>
 
 /* Each consumer has a seat, and each seat a bit in a slot's masks. */
-#define USTACK_SEATS		63
+#define USTACK_SEATS		62
 #define USTACK_SEAT_MASK	GENMASK(USTACK_SEATS - 1, 0)
 #define USTACK_SLOT_QUEUED	BIT(USTACK_SEATS)
+#define USTACK_SLOT_PINS_MODULE	BIT(USTACK_SEATS + 1)
 
 /*
  * Only the owning task and the interrupts that land on it use a slot, except
@@ -18,7 +19,7 @@
  */
 struct ustack_slot {
 	struct callback_head work;
-	atomic_long_t state;		/* the seats still to be answered, and QUEUED */
+	atomic_long_t state;		/* the seats still to be answered, and flags */
 	unsigned long asked;		/* the seats that hold the cookie */
 	u64 cookie;
 	u64 exec_id;			/* the task's, at the first request */
@@ -30,6 +31,7 @@ struct ustack_slot *ustack_slot_find(void);
 struct ustack_slot *ustack_slot_claim(void);
 bool ustack_slot_close(struct ustack_slot *slot);
 unsigned long ustack_slots_forget_seat(int seat);
+void ustack_slots_recall(void);
 int ustack_slots_init(void);
 void ustack_slots_exit(void);
 

@@ -6,9 +6,11 @@
  * run in the meantime. A runnable one is asked to walk itself, in task work.
  * Neither way wakes it or interrupts a system call.
  */
+#include <linux/module.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
+#include <linux/slab.h>
 #include <linux/task_work.h>
 
 #include "compat/compat.h"
@@ -17,7 +19,20 @@
 #include "walk/walker.h"
 
 /* How long a runnable thread gets before we look whether it has blocked. */
-#define PATIENCE_MS	10
+#define RECHECK_MS	10
+
+enum errand_state { ERRAND_QUEUED, ERRAND_STARTED, ERRAND_ABANDONED };
+
+/* Task work that has a task deliver its own stack. */
+struct ustack_errand {
+	struct callback_head work;
+	struct task_struct *task;
+	struct ustack_snapshot_sink *sink;
+	struct completion done;
+	atomic_t state;
+	u64 exec_id;
+	int result;
+};
 
 /* The caller holds pi_lock, which a wake-up needs. */
 static bool is_blocked(struct task_struct *task)
@@ -86,54 +101,79 @@ static int walk_self(struct ustack_snapshot_sink *sink, u64 exec_id)
 	return err;
 }
 
-static void run_queued(struct callback_head *work)
+static void run_errand(struct callback_head *work)
 {
-	struct ustack_snapshot_sink *sink = container_of(work, struct ustack_snapshot_sink, work);
+	struct ustack_errand *errand = container_of(work, struct ustack_errand, work);
 
-	sink->result = walk_self(sink, sink->exec_id);
-	complete(&sink->received);
+	if (atomic_xchg(&errand->state, ERRAND_STARTED) == ERRAND_ABANDONED) {
+		kfree(errand);
+		/* Unloading waits for this function to return: see ustack_slots_exit(). */
+		module_put(THIS_MODULE);
+		return;
+	}
+	errand->result = walk_self(errand->sink, errand->exec_id);
+	complete_all(&errand->done);
 }
 
-/* Has @task deliver its stack when it next leaves the kernel. Must be withdrawn. */
-int ustack_snapshot_queue(struct task_struct *task, struct ustack_snapshot_sink *sink)
+/* Has @task deliver its stack when it next leaves the kernel. Must be finished. */
+struct ustack_errand *ustack_errand_send(struct task_struct *task,
+					 struct ustack_snapshot_sink *sink)
 {
+	struct ustack_errand *errand;
 	int err;
 
 	if (task->flags & (PF_KTHREAD | PF_USER_WORKER))
-		return -EINVAL;
+		return ERR_PTR(-EINVAL);
+	errand = kzalloc(sizeof(*errand), GFP_KERNEL_ACCOUNT);
+	if (!errand)
+		return ERR_PTR(-ENOMEM);
 
-	init_task_work(&sink->work, run_queued);
-	init_completion(&sink->received);
-	sink->exec_id = READ_ONCE(task->self_exec_id);
-	err = ustack_task_work_add(task, &sink->work);
-	if (!err)
-		sink->task = get_task_struct(task);
-	return err;
+	init_task_work(&errand->work, run_errand);
+	init_completion(&errand->done);
+	errand->sink = sink;
+	errand->exec_id = READ_ONCE(task->self_exec_id);
+	err = ustack_task_work_add(task, &errand->work);
+	if (err) {
+		kfree(errand);
+		return ERR_PTR(err);
+	}
+	errand->task = get_task_struct(task);
+	return errand;
 }
 
-/* Ends ustack_snapshot_queue(). True if that came in time to prevent the delivery. */
-bool ustack_snapshot_withdraw(struct ustack_snapshot_sink *sink)
+/*
+ * Returns what the sink's receive() returned, or -EAGAIN if it now never runs.
+ * The caller holds a reference to the module.
+ */
+int ustack_errand_finish(struct ustack_errand *errand)
 {
-	bool prevented = ustack_task_work_cancel(sink->task, &sink->work);
+	bool cancelled = ustack_task_work_cancel(errand->task, &errand->work);
+	int result = -EAGAIN;
 
-	if (!prevented)
-		wait_for_completion(&sink->received);
-	put_task_struct(sink->task);
-	return prevented;
+	put_task_struct(errand->task);
+	if (!cancelled) {
+		/* The task has taken its list, but other work on it may block for ever. */
+		__module_get(THIS_MODULE);
+		if (atomic_cmpxchg(&errand->state, ERRAND_QUEUED, ERRAND_ABANDONED) ==
+		    ERRAND_QUEUED)
+			return -EAGAIN;
+		module_put(THIS_MODULE);
+		wait_for_completion(&errand->done);
+		result = errand->result;
+	}
+	kfree(errand);
+	return result;
 }
 
 /* -EAGAIN if @task did not leave the kernel soon. */
 static int walk_runnable(struct task_struct *task, struct ustack_snapshot_sink *sink)
 {
-	int err = ustack_snapshot_queue(task, sink);
+	struct ustack_errand *errand = ustack_errand_send(task, sink);
 
-	if (err)
-		return err;
-	/* Put the completion back, for ustack_snapshot_withdraw() to find. */
-	if (wait_for_completion_killable_timeout(&sink->received,
-						 msecs_to_jiffies(PATIENCE_MS)) > 0)
-		complete(&sink->received);
-	return ustack_snapshot_withdraw(sink) ? -EAGAIN : sink->result;
+	if (IS_ERR(errand))
+		return PTR_ERR(errand);
+	wait_for_completion_killable_timeout(&errand->done, msecs_to_jiffies(RECHECK_MS));
+	return ustack_errand_finish(errand);
 }
 
 /* Process context. Returns what @sink's receive() returns, or why it did not run. */

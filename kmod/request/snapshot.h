@@ -3,10 +3,9 @@
 #ifndef _USTACK_SNAPSHOT_H
 #define _USTACK_SNAPSHOT_H
 
-#include <linux/completion.h>
-
 #include "include/ustack.h"
 
+struct task_struct;
 struct ustack_target;
 
 struct ustack_snapshot_sink {
@@ -15,18 +14,14 @@ struct ustack_snapshot_sink {
 	/* Runs once, in the asking task or in the task asked about. */
 	int (*receive)(struct ustack_snapshot_sink *sink, const struct ustack_target *target,
 		       const struct ustack_stacktrace *trace);
-
-	/* private: */
-	struct task_struct *task;
-	struct callback_head work;
-	struct completion received;
-	u64 exec_id;
-	int result;
 };
+
+struct ustack_errand;
 
 int ustack_take_snapshot(struct task_struct *task, struct ustack_snapshot_sink *sink,
 			 unsigned int timeout_ms);
-int ustack_snapshot_queue(struct task_struct *task, struct ustack_snapshot_sink *sink);
-bool ustack_snapshot_withdraw(struct ustack_snapshot_sink *sink);
+struct ustack_errand *ustack_errand_send(struct task_struct *task,
+					 struct ustack_snapshot_sink *sink);
+int ustack_errand_finish(struct ustack_errand *errand);
 
 #endif /* _USTACK_SNAPSHOT_H */

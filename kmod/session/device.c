@@ -15,7 +15,7 @@
 #include "counters.h"
 #include "request/deferred.h"
 #include "session/device.h"
-#include "session/snapshots.h"
+#include "session/on_demand.h"
 #include "session/trigger.h"
 #include "session/verify.h"
 #include "walk/object.h"

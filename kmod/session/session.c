@@ -12,7 +12,7 @@
 #include "counters.h"
 #include "request/deferred.h"
 #include "session/records.h"
-#include "session/snapshots.h"
+#include "session/on_demand.h"
 #include "session/trigger.h"
 #include "session/verify.h"
 

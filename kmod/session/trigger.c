@@ -46,7 +46,7 @@ static bool in_cgroup(struct cgroup *cgroup)
 static noinline void write_with_kernel_frames(struct ustack_session *session,
 					      struct ustack_event *event, unsigned long ip)
 {
-	unsigned long frames[OWN_FRAMES + USTACK_MAX_KERNEL_DEPTH];
+	unsigned long frames[OWN_FRAMES + USTACK_MAX_KERNEL_DEPTH] __uninitialized;
 	unsigned int count = stack_trace_save(frames, ARRAY_SIZE(frames), 0);
 	unsigned int first = 0;
 

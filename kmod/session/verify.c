@@ -15,7 +15,7 @@
 #include "walk/path.h"
 #include "walk/target.h"
 #include "walk/uprobes.h"
-#include "walk/vdso.h"
+#include "walk/special.h"
 
 /* The kernel's own limit on nested uretprobes. */
 #define MAX_RETURNS	64

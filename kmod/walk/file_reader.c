@@ -18,9 +18,10 @@
 #include "counters.h"
 #include "walk/file_reader.h"
 
-/* So that one stalled file system cannot take every worker. */
+/* So that one user's stalled files can take neither every worker nor every walker. */
 #define MAX_READS		512
-#define MAX_READS_PER_FS	128
+#define MAX_READS_PER_USER	128
+#define MAX_WAITERS_PER_USER	32
 
 struct cold_read {
 	struct work_struct work;
@@ -83,7 +84,7 @@ static void run_read(struct work_struct *work)
 static bool admit(struct cold_read *read)
 {
 	const struct inode *inode = file_inode(read->file);
-	unsigned int total = 0, same_fs = 0;
+	unsigned int total = 0, own = 0, own_waiters = 0;
 	const struct cold_read *other;
 
 	guard(spinlock)(&cold_reads_lock);
@@ -94,9 +95,12 @@ static bool admit(struct cold_read *read)
 								 ustack_wait_limit()))
 			return false;
 		total++;
-		same_fs += theirs->i_sb == inode->i_sb;
+		if (other->file->f_cred->user == read->file->f_cred->user) {
+			own++;
+			own_waiters += !other->abandoned;
+		}
 	}
-	if (total >= MAX_READS || same_fs >= MAX_READS_PER_FS)
+	if (total >= MAX_READS || own >= MAX_READS_PER_USER || own_waiters >= MAX_WAITERS_PER_USER)
 		return false;
 	read->queued_at = jiffies;
 	list_add(&read->link, &cold_reads);

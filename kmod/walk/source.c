@@ -10,7 +10,7 @@
 
 #include "walk/object.h"
 #include "walk/source.h"
-#include "walk/vdso.h"
+#include "walk/special.h"
 
 /* Table bytes that one walk may decode: several times the .eh_frame of libLLVM. */
 #define MAX_WORK_PER_WALK	SZ_32M

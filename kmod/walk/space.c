@@ -18,7 +18,7 @@
 #include "walk/path.h"
 #include "walk/source.h"
 #include "walk/space.h"
-#include "walk/vdso.h"
+#include "walk/special.h"
 
 /* Versions of an address space that is not being changed are even. */
 #define NO_VERSION	1
@@ -210,7 +210,8 @@ static bool describe_file(struct ustack_spaces *spaces, struct ustack_source *so
 	}
 	if (is_program_or_interpreter(source->mm, &known->mapping, &object->elf))
 		known->mapping.entry_stub = object->elf.entry_stub;
-	return !object->stamps.unsettled;
+	/* Without a root of its own, the task may have got another path than its siblings. */
+	return !object->stamps.unsettled && current->fs;
 }
 
 /* Takes over the mmap lock, since neither files nor memory may be waited for under it. */

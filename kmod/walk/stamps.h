@@ -4,6 +4,7 @@
 #define _USTACK_STAMPS_H
 
 #include <linux/fs.h>
+#include <linux/shmem_fs.h>
 
 struct ustack_stamps {
 	loff_t size;
@@ -27,6 +28,14 @@ static inline bool ustack_stamps_hold(const struct ustack_stamps *stamps, const 
 	       stamps->mtime.tv_sec == inode_get_mtime_sec(inode);
 }
 
+/* A memfd's own descriptor is not counted as a writer, and its stores need not fault. */
+static inline bool ustack_is_unsealed_memfd(const struct inode *inode)
+{
+	return inode->i_sb->s_flags & SB_KERNMOUNT &&
+	       !(shmem_mapping(inode->i_mapping) &&
+		 container_of_const(inode, struct shmem_inode_info, vfs_inode)->seals & F_SEAL_WRITE);
+}
+
 static inline void ustack_stamps_take(struct ustack_stamps *stamps, const struct inode *inode)
 {
 	/* A second write within the clock's resolution would leave the times as they are. */
@@ -38,7 +47,8 @@ static inline void ustack_stamps_take(struct ustack_stamps *stamps, const struct
 	stamps->ctime = inode_get_ctime(inode);
 	ktime_get_coarse_real_ts64(&now);
 	age = timespec64_sub(now, stamps->ctime);
-	stamps->unsettled = ustack_has_writers(inode) || abs(timespec64_to_ns(&age)) < resolution;
+	stamps->unsettled = ustack_has_writers(inode) || ustack_is_unsealed_memfd(inode) ||
+			    abs(timespec64_to_ns(&age)) < resolution;
 }
 
 #endif /* _USTACK_STAMPS_H */

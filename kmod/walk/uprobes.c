@@ -8,7 +8,7 @@
 #include <linux/mm.h>
 
 #include "core/arch.h"
-#include "walk/vdso.h"
+#include "walk/special.h"
 #include "walk/uprobes.h"
 
 /* 0 if there is none. May sleep. */

@@ -95,6 +95,23 @@ TEST_F(Caches, KeepNothingFromAFileThatIsMappedForWriting) {
     munmap(map, size);
 }
 
+TEST_F(Caches, SeeAMemfdRewrittenThroughAMapping) {
+    const size_t size = fs::file_size(path);
+    const Fd file(memfd_create("relay", 0));
+    must(write_all(file.get(), must(read_file(path)), "memfd"));
+    for (const int frame_size : {256, 512}) {
+        // Pages that are already there take stores without a fault, so no time changes.
+        void *map =
+            mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file.get(), 0);
+        ASSERT_NE(map, MAP_FAILED);
+        must(read_file(Relay::build(frame_size))).copy(static_cast<char *>(map), size);
+        munmap(map, size);
+        std::this_thread::sleep_for(std::chrono::milliseconds(50));
+        expect_walk(Relay(text("/proc/self/fd/{}", file.get())), frame_size,
+                    "/memfd:relay (deleted)");
+    }
+}
+
 TEST_F(Caches, PinNoFileSystem) {
     const TemporaryFolder mount_point;
     for (const int frame_size : {256, 512}) {

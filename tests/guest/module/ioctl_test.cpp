@@ -108,7 +108,7 @@ TEST(Limits, OnATrigger) {
 }
 
 TEST(Limits, OnConsumers) {
-    constexpr unsigned most = 63;
+    constexpr unsigned most = 62;
     std::vector<client::Session> sessions;
     while (counters().consumers < most)
         sessions.push_back(must(client::Session::open({.ring_size = USTACK_MIN_RING_SIZE})));

@@ -3,8 +3,10 @@
 #include "watch.hpp"
 
 #include <csignal>
+#include <poll.h>
 #include <set>
 #include <sys/syscall.h>
+#include <thread>
 #include <unistd.h>
 
 namespace ustack::test {
@@ -131,6 +133,54 @@ TEST(Requests, OfAProgramThatSpinsOnOneSystemCallAreAllAnswered) {
         EXPECT_EQ(status.refused, 0U);
         EXPECT_GE(status.stacks, 100U);
     }
+}
+
+TEST(Requests, InAStopAreNotChargedToTheHandlerThatFollows) {
+    Child stopped([] {
+        (void)signal(SIGCONT, [](int) {});
+        (void)raise(SIGSTOP);
+        return raise(SIGSTOP);
+    });
+    stopped.wait_until_in_state('T');
+    Watch watch({}, {});
+    client::Trigger trigger = must(client::parse_trigger("context-switches"));
+    trigger.tid = stopped.pid();
+    trigger.flags |= USTACK_TRIGGER_ONLY_BLOCKED;
+    must(watch.session.add(trigger));
+    kill(stopped.pid(), SIGCONT);
+    stopped.wait_until_in_state('T');
+    kill(stopped.pid(), SIGCONT);
+    ASSERT_EQ(stopped.wait(), 0);
+
+    watch.read();
+    ASSERT_FALSE(watch.stacks.empty());
+    for (const client::Frame &frame : watch.stacks.front().frames)
+        EXPECT_NE(frame.rule_source, RuleSource::signal);
+}
+
+TEST(Snapshot, OnResumeDoesNotBlockItsOwnSessionsClosing) {
+    // The thread's poll() holds the last reference, so the closing is task work too.
+    const ustack_status before = counters();
+    Child closer([] {
+        Fd device = must(client::open_device());
+        if (control(device.get(), USTACK_IOC_SETUP, ustack_setup{}) != 0)
+            return 1;
+        std::atomic<int> tid = 0;
+        std::thread poller([&tid, fd = device.get()] {
+            pollfd wanted{.fd = fd, .events = POLLIN};
+            tid = gettid();
+            poll(&wanted, 1, 1000);
+        });
+        while (tid == 0 || !must(read_file(text("/proc/{}/stat", tid.load()))).contains(") S "))
+            std::this_thread::yield();
+        const int error = control(device.get(), USTACK_IOC_SNAPSHOT,
+                                  ustack_snapshot{.tid = tid, .flags = USTACK_SNAPSHOT_ON_RESUME});
+        device = Fd();
+        poller.join();
+        return error == ESRCH ? 0 : error;
+    });
+    EXPECT_EQ(closer.wait(), 0);
+    EXPECT_EQ(counters().consumers, before.consumers);
 }
 
 TEST(Requests, CarryKernelFramesOnlyIfAsked) {

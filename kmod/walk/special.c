@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The vDSO has no file, and its image is not exported. It is copied once, from
+ * The mappings that the kernel itself makes. Only the vDSO has tables.
+ *
+ * It has no file, and its image is not exported. It is copied once, from
  * the process that loads the module: that one is trusted, whereas any other
  * could have rewritten its own copy through ptrace.
  */
@@ -9,7 +11,7 @@
 
 #include "walk/memory.h"
 #include "walk/object.h"
-#include "walk/vdso.h"
+#include "walk/special.h"
 
 struct ustack_object *ustack_vdso;
 struct ustack_object *ustack_opaque;
@@ -75,7 +77,7 @@ static void describe_image(void)
 							 USTACK_MAPPING_NO_TABLES;
 }
 
-int ustack_vdso_init(void)
+int ustack_special_init(void)
 {
 	int err = -ENOMEM;
 
@@ -84,7 +86,7 @@ int ustack_vdso_init(void)
 	if (ustack_vdso && ustack_opaque)
 		err = copy_image();
 	if (err) {
-		ustack_vdso_exit();
+		ustack_special_exit();
 		return err;
 	}
 	describe_image();
@@ -92,7 +94,7 @@ int ustack_vdso_init(void)
 	return 0;
 }
 
-void ustack_vdso_exit(void)
+void ustack_special_exit(void)
 {
 	if (ustack_opaque)
 		ustack_object_free(ustack_opaque);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The objects behind mappings that the kernel itself makes. */
-#ifndef _USTACK_VDSO_H
-#define _USTACK_VDSO_H
+#ifndef _USTACK_SPECIAL_H
+#define _USTACK_SPECIAL_H
 
 #include "core/window.h"
 
@@ -14,7 +14,7 @@ extern struct ustack_object *ustack_opaque;
 const char *ustack_special_name(struct vm_area_struct *vma);
 bool ustack_is_vdso(struct vm_area_struct *vma);
 struct ustack_window ustack_vdso_window(void);
-int ustack_vdso_init(void);
-void ustack_vdso_exit(void);
+int ustack_special_init(void);
+void ustack_special_exit(void);
 
-#endif /* _USTACK_VDSO_H */
+#endif /* _USTACK_SPECIAL_H */

@@ -6,7 +6,7 @@
 #include "request/deferred.h"
 #include "request/snapshot.h"
 #include "session/records.h"
-#include "session/snapshots.h"
+#include "session/on_demand.h"
 #include "session/verify.h"
 #include "walk/target.h"
 
@@ -15,8 +15,10 @@
 struct snapshot {
 	struct ustack_snapshot_sink sink;
 	struct ustack_session *session;
-	struct list_head link;		/* in the session's list, if on resume */
 	u64 cookie;
+	/* Only if it is taken on resume. */
+	struct list_head link;
+	struct ustack_errand *errand;
 };
 
 static int write_snapshot(struct ustack_snapshot_sink *sink, const struct ustack_target *target,
@@ -45,8 +47,9 @@ static int queue_on_resume(struct task_struct *task, const struct snapshot *mode
 	snapshot = kmemdup(model, sizeof(*model), GFP_KERNEL_ACCOUNT);
 	if (!snapshot)
 		return -ENOMEM;
-	err = ustack_snapshot_queue(task, &snapshot->sink);
-	if (err) {
+	snapshot->errand = ustack_errand_send(task, &snapshot->sink);
+	if (IS_ERR(snapshot->errand)) {
+		err = PTR_ERR(snapshot->errand);
 		kfree(snapshot);
 		return err;
 	}
@@ -89,7 +92,7 @@ void ustack_session_withdraw_snapshots(struct ustack_session *session)
 	struct snapshot *snapshot, *next;
 
 	list_for_each_entry_safe(snapshot, next, &session->snapshots, link) {
-		ustack_snapshot_withdraw(&snapshot->sink);
+		ustack_errand_finish(snapshot->errand);
 		kfree(snapshot);
 	}
 }
