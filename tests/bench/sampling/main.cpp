@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// What sampling costs, beside perf. Arguments narrow it to some groups of comparisons.
+#include "rows.hpp"
+
+#include <iostream>
+
+int main(int argc, char **argv) try {
+    using namespace ustack::bench;
+    const std::span wanted(argv + 1, argv + argc);
+    const std::pair<std::string_view, void (*)()> groups[] = {
+        {"cost", compare_sample_cost},       {"scaling", compare_scaling},
+        {"profile", compare_whole_profile},  {"first", compare_first_sample},
+        {"objects", compare_cached_objects}, {"idle", compare_idle_cost},
+    };
+    for (const auto &[name, compare] : groups) {
+        if (wanted.empty() || std::ranges::contains(wanted, name))
+            compare();
+    }
+    return 0;
+} catch (const std::exception &error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+}
