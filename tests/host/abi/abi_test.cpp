@@ -28,7 +28,7 @@ TEST(Abi, AFieldAddedAsTheManualShowsIsSkippedByAnEarlierClient) {
     const TemporaryFolder copy;
     const Outcome built = run_shell(text(R"(
         cp -r kmod scripts toolchain vm '{0}'
-        sed -n '/^```diff$/,/^```$/p' docs/abi.md | git -C '{0}' apply --unidiff-zero --recount -
+        sed -n '/^```diff$/,/^```$/p' docs/abi.md | grep -v '^`' | git -C '{0}' apply -
         cd '{0}'
         scripts/describe-abi x86_64 | grep -q '__s32 nice'
         scripts/build-module x86_64 7.2)",
