@@ -55,7 +55,7 @@ format: ## Format the user-space code [FILES=]
 install: ## Build with this system's compiler, and install [PREFIX= DESTDIR= KERNEL_TREE=]
 	@packaging/install
 
-package: ## Build Debian packages, into build/packages/ [SUITE=forky or trixie]
+package: ## Build Debian packages, into build/packages/ [SUITE=]
 	@packaging/package
 
 test-install: package ## Install both ways in a clean root, and boot it [SUITE=]
