@@ -18,7 +18,7 @@ struct ustack_walker {
 	u32 frame_room;				/* in walk.frames */
 	u32 image_room;
 	u32 nr_images;
-	const struct ustack_image **images;	/* those that this walk has met */
+	const struct ustack_image **images;	/* of the mappings that the core knows */
 
 	struct list_head spare;
 	struct ustack_spaces spaces;

@@ -48,21 +48,6 @@ static struct ustack_space *space_for(struct ustack_spaces *spaces, struct mm_st
 	return space;
 }
 
-/* Begins a walk. The caller holds ustack_objects_srcu until it ends. */
-void ustack_spaces_enter(struct ustack_spaces *spaces, struct mm_struct *mm)
-{
-	long generation = atomic_long_read_acquire(&ustack_objects_generation);
-	struct ustack_space *space = space_for(spaces, mm);
-	const struct dentry *root = current->fs ? READ_ONCE(current->fs->root.dentry) : space->root;
-
-	if (space->generation != generation || space->root != root) {
-		space->generation = generation;
-		space->root = root;
-		space->count = 0;
-	}
-	spaces->current_space = space;
-}
-
 void ustack_spaces_release(struct ustack_spaces *spaces)
 {
 	for (int i = 0; i < USTACK_SPACES; i++) {
@@ -72,7 +57,7 @@ void ustack_spaces_release(struct ustack_spaces *spaces)
 }
 
 /* The caller keeps the file from being freed. */
-static bool file_is_as_known(const struct ustack_known_mapping *known)
+static __always_inline bool file_is_as_known(const struct ustack_known_mapping *known)
 {
 	const struct ustack_object *object = known->mapping.owner;
 
@@ -85,12 +70,61 @@ static bool file_is_as_known(const struct ustack_known_mapping *known)
 	       known->renames == raw_read_seqcount(&rename_lock.seqcount);
 }
 
+/* Under RCU: if the mapping is still there, so is its file, and RCU keeps it readable. */
+static __always_inline bool holds_at_version(const struct ustack_known_mapping *known,
+					     unsigned int version)
+{
+	if (version == NO_VERSION || known->version != version || !file_is_as_known(known))
+		return false;
+	if (known->mapping.owner)
+		ustack_object_touch(known->mapping.owner);
+	return true;
+}
+
 static bool holds_without_lock(const struct ustack_known_mapping *known, struct mm_struct *mm)
 {
-	/* If the mapping is still there, so is its file, and RCU keeps it readable. */
 	guard(rcu)();
-	return known->version != NO_VERSION && known->version == version_of(mm) &&
-	       file_is_as_known(known);
+	return holds_at_version(known, version_of(mm));
+}
+
+static bool all_told_still_hold(const struct ustack_spaces *spaces, struct mm_struct *mm)
+{
+	unsigned int version;
+
+	guard(rcu)();
+	version = version_of(mm);
+	for (unsigned int i = 0; i < spaces->nr_told; i++) {
+		if (!holds_at_version(spaces->told[i], version))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * Begins a walk; the caller holds ustack_objects_srcu until it ends. True if
+ * all answers since this last returned false still hold.
+ */
+bool ustack_spaces_enter(struct ustack_spaces *spaces, struct mm_struct *mm)
+{
+	long generation = atomic_long_read_acquire(&ustack_objects_generation);
+	struct ustack_space *space = spaces->current_space;
+	bool same = space && space->mm == mm && spaces->told_is_whole;
+	const struct dentry *root;
+
+	if (!same)
+		space = space_for(spaces, mm);
+	root = current->fs ? READ_ONCE(current->fs->root.dentry) : space->root;
+	if (space->generation != generation || space->root != root) {
+		space->generation = generation;
+		space->root = root;
+		space->count = 0;
+	} else if (same && all_told_still_hold(spaces, mm)) {
+		return true;
+	}
+	spaces->current_space = space;
+	spaces->nr_told = 0;
+	spaces->told_is_whole = true;
+	return false;
 }
 
 static u64 bias_of(const struct vm_area_struct *vma)
@@ -239,16 +273,16 @@ static bool describe_and_unlock(struct ustack_spaces *spaces, struct ustack_sour
 	return !special || adopt_object(known, ustack_opaque, USTACK_OBJECT_SPECIAL, spaces->path);
 }
 
-static const struct ustack_known_mapping *no_mapping(struct ustack_spaces *spaces,
-						     enum ustack_mapping_kind kind)
+static struct ustack_known_mapping *no_mapping(struct ustack_spaces *spaces,
+					       enum ustack_mapping_kind kind)
 {
 	spaces->found = (struct ustack_known_mapping){ .mapping.kind = kind };
 	return &spaces->found;
 }
 
-static const struct ustack_known_mapping *look_up(struct ustack_spaces *spaces,
-						  struct ustack_source *source, u64 address,
-						  struct ustack_known_mapping *earlier)
+static noinline struct ustack_known_mapping *look_up(struct ustack_spaces *spaces,
+						     struct ustack_source *source, u64 address,
+						     struct ustack_known_mapping *earlier)
 {
 	struct mm_struct *mm = source->mm;
 	struct vm_area_struct *vma;
@@ -282,7 +316,15 @@ const struct ustack_known_mapping *ustack_spaces_find(struct ustack_spaces *spac
 
 	if (position == space->count || known->mapping.start > address)
 		known = NULL;
-	else if (likely(holds_without_lock(known, space->mm)))
-		return known;
-	return look_up(spaces, source, address, known);
+	if (!known || !holds_without_lock(known, space->mm)) {
+		known = look_up(spaces, source, address, known);
+		if (known->mapping.owner)
+			ustack_object_touch(known->mapping.owner);
+	}
+
+	if (known == &spaces->found || spaces->nr_told == ARRAY_SIZE(spaces->told))
+		spaces->told_is_whole = false;
+	else
+		spaces->told[spaces->nr_told++] = known;
+	return known;
 }

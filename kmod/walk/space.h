@@ -37,13 +37,17 @@ struct ustack_space {
 /* One walker's. Starts zeroed. */
 struct ustack_spaces {
 	struct ustack_space *current_space;
+	/* What the core has been told of it, if there is room and all are remembered. */
+	const struct ustack_known_mapping *told[USTACK_RECENT_MAPPINGS];
+	unsigned int nr_told;
+	bool told_is_whole;
 	unsigned int next_victim;
 	struct ustack_space spaces[USTACK_SPACES];
 	struct ustack_known_mapping found;
 	char path[PATH_MAX];
 };
 
-void ustack_spaces_enter(struct ustack_spaces *spaces, struct mm_struct *mm);
+bool ustack_spaces_enter(struct ustack_spaces *spaces, struct mm_struct *mm);
 const struct ustack_known_mapping *ustack_spaces_find(struct ustack_spaces *spaces,
 						      struct ustack_source *source, u64 address);
 void ustack_spaces_release(struct ustack_spaces *spaces);

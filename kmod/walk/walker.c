@@ -68,8 +68,6 @@ static void find_mapping(struct ustack_walk *walk, u64 address, struct ustack_ma
 		return;
 	}
 	*mapping = known->mapping;
-	if (mapping->owner)
-		ustack_object_touch(mapping->owner);
 }
 
 static void find_rule(struct ustack_walk *walk, const struct ustack_mapping *mapping, u64 offset,
@@ -119,14 +117,15 @@ static void prepare(struct ustack_walker *walker, const struct ustack_target *ta
 	struct ustack_walk *walk = &walker->walk;
 
 	walker->patience.jiffies_spent = 0;
-	walker->nr_images = 0;
 	walker->stack.size = 0;
 	walker->stack.refill = refill_stack;
 	walker->source.mm = target->mm;
 	walker->source.patience = &walker->patience;
 	walker->source.work = 0;
 	ustack_target_memory(target, &walker->memory, &walker->patience);
-	ustack_spaces_enter(&walker->spaces, target->mm);
+	walk->same_mappings = ustack_spaces_enter(&walker->spaces, target->mm);
+	if (!walk->same_mappings)
+		walker->nr_images = 0;
 
 	walk->arch = USTACK_NATIVE_ARCH;
 	walk->ops = &operations;
