@@ -5,7 +5,7 @@
 
 #include <linux/cgroup.h>
 #include <linux/futex.h>
-#include <linux/mmap_lock.h>
+#include <linux/mm.h>
 #include <linux/perf_event.h>
 #include <linux/sched.h>
 
@@ -34,13 +34,13 @@ static inline bool ustack_exit_released_stack(struct task_struct *task)
 #endif
 }
 
-/* False if @mm is being changed, or if this kernel cannot tell. */
-static inline bool ustack_mm_version(struct mm_struct *mm, unsigned int *version)
+/* Changes with @mm's mappings. Odd while they are being changed, or if that cannot be told. */
+static inline unsigned int ustack_mm_version(struct mm_struct *mm)
 {
-#ifdef USTACK_HAVE_MMAP_SPECULATION
-	return mmap_lock_speculate_try_begin(mm, version);
+#ifdef USTACK_HAVE_MM_SEQCOUNT
+	return raw_read_seqcount(&mm->mm_lock_seq);
 #else
-	return false;
+	return 1;
 #endif
 }
 

@@ -11,14 +11,18 @@ ustack-optional-symbols := task_work_add
 
 ustack-upper = $$(echo $(1) | tr a-z A-Z)
 
+ustack-compile = $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \
+	-include $(srctree)/include/linux/compiler_types.h -DMODULE \
+	-DKBUILD_MODNAME='"probe"' -DKBUILD_BASENAME='"probe"' -Wno-error \
+	-Werror=implicit-function-declaration -Werror=incompatible-pointer-types -fsyntax-only
+
+# A probe whose very includes fail says nothing about the kernel, and stops the build.
 quiet_cmd_probe = PROBE   $*
       cmd_probe = mkdir -p $(@D); \
-	if $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \
-		-include $(srctree)/include/linux/compiler_types.h -DMODULE \
-		-DKBUILD_MODNAME='"probe"' -DKBUILD_BASENAME='"probe"' \
-		-Wno-error -Werror=implicit-function-declaration \
-		-Werror=incompatible-pointer-types -fsyntax-only $< 2>$@.log; then \
+	if $(ustack-compile) $< 2>$@.log; then \
 		echo "$(pound)define USTACK_HAVE_$(call ustack-upper,$*) 1"; \
+	else \
+		grep '^$(pound)include' $< | $(ustack-compile) -x c -; \
 	fi >$@
 
 $(obj)/compat/probes/%.probe: $(src)/compat/probes/%.c $(objtree)/Module.symvers

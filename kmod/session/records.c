@@ -129,6 +129,13 @@ static bool announce_images(struct ustack_session *session, const struct ustack_
 	return true;
 }
 
+/* By words: for so few bytes, a string instruction gains nothing. */
+static void copy_frames(struct ustack_frame *to, const struct ustack_frame *from, unsigned int nr)
+{
+	for (unsigned int i = 0; i < nr; i++)
+		to[i] = from[i];
+}
+
 /* Process context. Returns 0, or -ENOSPC if the stack was counted as lost. */
 int ustack_write_stack(struct ustack_session *session, struct task_struct *task,
 		       const struct ustack_stacktrace *trace, u64 cookie)
@@ -152,8 +159,7 @@ int ustack_write_stack(struct ustack_session *session, struct task_struct *task,
 	record->end = trace->end;
 	record->reserved = 0;
 	name_task(session, task, &record->pid, &record->tid, record->comm);
-	if (extra)
-		memcpy(record + 1, trace->frames, extra);
+	copy_frames((struct ustack_frame *)(record + 1), trace->frames, trace->nr);
 	ustack_record_end(session, &record->header, USTACK_RECORD_STACK, sizeof(*record), extra);
 	this_cpu_inc(session->counters->stacks);
 	return 0;

@@ -20,16 +20,6 @@
 #include "walk/space.h"
 #include "walk/special.h"
 
-/* Versions of an address space that is not being changed are even. */
-#define NO_VERSION	1
-
-static unsigned int version_of(struct mm_struct *mm)
-{
-	unsigned int version;
-
-	return ustack_mm_version(mm, &version) ? version : NO_VERSION;
-}
-
 static struct ustack_space *space_for(struct ustack_spaces *spaces, struct mm_struct *mm)
 {
 	struct ustack_space *space;
@@ -74,7 +64,7 @@ static __always_inline bool file_is_as_known(const struct ustack_known_mapping *
 static __always_inline bool holds_at_version(const struct ustack_known_mapping *known,
 					     unsigned int version)
 {
-	if (version == NO_VERSION || known->version != version || !file_is_as_known(known))
+	if (version & 1 || known->version != version || !file_is_as_known(known))
 		return false;
 	if (known->mapping.owner)
 		ustack_object_touch(known->mapping.owner);
@@ -84,7 +74,7 @@ static __always_inline bool holds_at_version(const struct ustack_known_mapping *
 static bool holds_without_lock(const struct ustack_known_mapping *known, struct mm_struct *mm)
 {
 	guard(rcu)();
-	return holds_at_version(known, version_of(mm));
+	return holds_at_version(known, ustack_mm_version(mm));
 }
 
 static bool all_told_still_hold(const struct ustack_spaces *spaces, struct mm_struct *mm)
@@ -92,7 +82,7 @@ static bool all_told_still_hold(const struct ustack_spaces *spaces, struct mm_st
 	unsigned int version;
 
 	guard(rcu)();
-	version = version_of(mm);
+	version = ustack_mm_version(mm);
 	for (unsigned int i = 0; i < spaces->nr_told; i++) {
 		if (!holds_at_version(spaces->told[i], version))
 			return false;
@@ -261,7 +251,7 @@ static bool describe_and_unlock(struct ustack_spaces *spaces, struct ustack_sour
 	known->mapping.bias = bias_of(vma);
 	known->mapping.kind = USTACK_MAPPING_NO_TABLES;
 	known->mapping.vdso = ustack_is_vdso(vma);
-	known->version = version_of(source->mm);
+	known->version = ustack_mm_version(source->mm);
 	if (special)
 		strscpy(spaces->path, special);
 	mmap_read_unlock(source->mm);
@@ -295,7 +285,7 @@ static noinline struct ustack_known_mapping *look_up(struct ustack_spaces *space
 		return no_mapping(spaces, USTACK_MAPPING_UNMAPPED);
 	}
 	if (earlier && holds_for_vma(earlier, vma)) {
-		earlier->version = version_of(mm);
+		earlier->version = ustack_mm_version(mm);
 		mmap_read_unlock(mm);
 		return earlier;
 	}
