@@ -62,6 +62,13 @@ static inline bool ustack_task_on_cpu(struct task_struct *task)
 #endif
 }
 
+/* The parameters of a probe on sched_process_exit. */
+#ifdef USTACK_HAVE_EXIT_GROUP_DEAD
+#define USTACK_EXIT_PROBE(data, task)	void *data, struct task_struct *task, bool group_dead
+#else
+#define USTACK_EXIT_PROBE(data, task)	void *data, struct task_struct *task
+#endif
+
 int ustack_task_work_add(struct task_struct *task, struct callback_head *work);
 void ustack_task_work_nudge(void);
 bool ustack_task_work_cancel(struct task_struct *task, struct callback_head *work);

@@ -18,6 +18,7 @@
 #include "session/on_demand.h"
 #include "session/trigger.h"
 #include "session/verify.h"
+#include "syscalls/tracer.h"
 #include "walk/object.h"
 
 union argument {
@@ -29,6 +30,7 @@ union argument {
 	struct ustack_release release;
 	struct ustack_read_held read_held;
 	struct ustack_kernel_symbol kernel_symbol;
+	struct ustack_trace trace;
 };
 
 #define COMMAND(request)	[_IOC_NR(request)] = request
@@ -45,6 +47,7 @@ static const unsigned int commands[] = {
 	COMMAND(USTACK_IOC_RELEASE),
 	COMMAND(USTACK_IOC_READ_HELD),
 	COMMAND(USTACK_IOC_KERNEL_SYMBOL),
+	COMMAND(USTACK_IOC_TRACE),
 };
 
 static struct ustack_session *session_of(struct file *file)
@@ -117,6 +120,8 @@ static long run_command(struct file *file, unsigned int command, union argument 
 		return ustack_verify_read(session, &argument->read_held);
 	case USTACK_IOC_KERNEL_SYMBOL:
 		return ustack_session_name_kernel_frame(session, &argument->kernel_symbol);
+	case USTACK_IOC_TRACE:
+		return ustack_tracer_start(session, &argument->trace);
 	}
 	return -ENOTTY;
 }

@@ -55,7 +55,7 @@ void ustack_record_lost_event(struct ustack_session *session)
 	atomic64_inc(&session->unreported_events);
 }
 
-static void name_task(struct ustack_session *session, struct task_struct *task, u32 *pid, u32 *tid,
+void ustack_name_task(struct ustack_session *session, struct task_struct *task, u32 *pid, u32 *tid,
 		      char *comm)
 {
 	*pid = task_tgid_nr_ns(task, session->pid_ns);
@@ -83,7 +83,7 @@ void ustack_write_event(struct ustack_session *session, const struct ustack_even
 	record->tag = event->tag;
 	record->flags = event->flags;
 	record->nr_kernel_frames = event->nr_kernel_frames;
-	name_task(session, current, &record->pid, &record->tid, record->comm);
+	ustack_name_task(session, current, &record->pid, &record->tid, record->comm);
 	if (extra)
 		memcpy(record + 1, event->kernel_frames, extra);
 	ustack_record_end(session, &record->header, USTACK_RECORD_EVENT, sizeof(*record), extra);
@@ -158,7 +158,7 @@ int ustack_write_stack(struct ustack_session *session, struct task_struct *task,
 	record->frame_size = sizeof(*trace->frames);
 	record->end = trace->end;
 	record->reserved = 0;
-	name_task(session, task, &record->pid, &record->tid, record->comm);
+	ustack_name_task(session, task, &record->pid, &record->tid, record->comm);
 	copy_frames((struct ustack_frame *)(record + 1), trace->frames, trace->nr);
 	ustack_record_end(session, &record->header, USTACK_RECORD_STACK, sizeof(*record), extra);
 	this_cpu_inc(session->counters->stacks);

@@ -15,8 +15,9 @@
 #include "session/on_demand.h"
 #include "session/trigger.h"
 #include "session/verify.h"
+#include "syscalls/tracer.h"
 
-#define SETUP_FLAGS		(USTACK_SETUP_KERNEL_FRAMES | USTACK_SETUP_VERIFY)
+#define SETUP_FLAGS		(USTACK_SETUP_KERNEL_FRAMES | USTACK_SETUP_READS_MEMORY)
 #define DEFAULT_RING_SIZE	SZ_4M
 #define DEFAULT_HOLD_MS		10000
 
@@ -111,6 +112,7 @@ void ustack_session_destroy(struct ustack_session *session)
 	WRITE_ONCE(session->enabled, false);
 	ustack_verify_release_all(session);
 	ustack_triggers_destroy(session);
+	ustack_tracer_destroy(session);
 	ustack_session_withdraw_snapshots(session);
 	ustack_deferred_cancel(&session->work);
 	put_pid(session->owner);
@@ -130,6 +132,8 @@ void ustack_session_enable(struct ustack_session *session, bool enabled)
 
 void ustack_session_status(struct ustack_session *session, struct ustack_session_status *status)
 {
+	/* First, so that the sums hold all that the threads did before they ended. */
+	u64 traced_threads = ustack_tracer_threads(session);
 	u64 answered;
 
 	ustack_counters_sum(status, session->counters, sizeof(*status));
@@ -137,6 +141,7 @@ void ustack_session_status(struct ustack_session *session, struct ustack_session
 	answered = status->stacks + status->lost_stacks;
 	status->owed = max(status->owed, answered);
 	status->pending = status->owed - answered;
+	status->traced_threads = traced_threads;
 }
 
 int ustack_session_name_kernel_frame(struct ustack_session *session,

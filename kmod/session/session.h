@@ -10,7 +10,7 @@
 #include "session/ring.h"
 
 /* The setup flags that need CAP_SYS_PTRACE. */
-#define USTACK_SETUP_READS_MEMORY	USTACK_SETUP_VERIFY
+#define USTACK_SETUP_READS_MEMORY	(USTACK_SETUP_VERIFY | USTACK_SETUP_SYSCALLS)
 
 /* More images than this in one session are announced more than once. */
 #define USTACK_ANNOUNCED_IMAGES	16384
@@ -29,6 +29,7 @@ struct ustack_session {
 	unsigned int nr_triggers;	/* likewise */
 	struct list_head snapshots;	/* likewise; those taken on resume */
 	unsigned int nr_snapshots;	/* likewise */
+	struct ustack_tracer *tracer;	/* likewise; set once */
 
 	struct mutex holds_lock;
 	struct list_head holds;		/* under holds_lock */

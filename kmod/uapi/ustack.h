@@ -89,6 +89,10 @@ struct ustack_record {
 #define USTACK_RECORD_LOST	4
 #define USTACK_RECORD_STATE	5
 #define USTACK_RECORD_MAPPING	6
+#define USTACK_RECORD_CALL	7
+#define USTACK_RECORD_LATE_INPUT 8
+#define USTACK_RECORD_RETURN	9
+#define USTACK_RECORD_THREAD_END 10
 
 #define USTACK_EVENT_USER_MODE	(1U << 0)	/* it interrupted user code */
 #define USTACK_EVENT_BLOCKED	(1U << 1)	/* the task was going to sleep */
@@ -224,10 +228,71 @@ struct ustack_mapping_record {
 	__u32 reserved;
 };
 
+#define USTACK_CALL_ARGUMENTS	6
+
+/* Memory that a step copied. Then: size bytes, padded with zeroes to a multiple of 8. */
+struct ustack_excerpt {
+	__u64 address;
+	__u32 size;
+	__u32 flags;
+};
+
+#define USTACK_EXCERPT_FAULT	(1U << 0)	/* the next byte could not be read */
+
+#define USTACK_CALL_COMPAT	(1U << 0)	/* nr is from a 32-bit table */
+#define USTACK_CALL_FAULT	(1U << 1)	/* a late input record may follow */
+#define USTACK_CALL_PACKED	(1U << 2)	/* the arguments could not be unpacked */
+/* Seen only as it returned: it began before the trace, or seccomp answered it. */
+#define USTACK_CALL_ENTRY_MISSED (1U << 3)
+#define USTACK_CALL_BEFORE_EXEC	(1U << 4)	/* see USTACK_TRACE_ON_EXEC */
+
+/*
+ * A traced thread entered a system call. Then: excerpts. The stack record with the
+ * same cookie comes after the call has returned, or its thread has ended.
+ * If this record is lost, the call counts as one lost event and has no others.
+ */
+struct ustack_call_record {
+	struct ustack_record header;
+	__u64 time;
+	__u64 cookie;		/* 0 if no stack will come */
+	__u64 arguments[USTACK_CALL_ARGUMENTS];
+	__u32 pid;
+	__u32 tid;
+	__s32 nr;
+	__u16 plan;		/* its index in ustack_trace.plans */
+	__u16 flags;
+	char comm[USTACK_COMM_SIZE];
+};
+
+/*
+ * The thread's last call returned. Then: excerpts. A late input record has the same
+ * form, without a result, and holds what USTACK_STEP_RETRY steps copied.
+ */
+struct ustack_return_record {
+	struct ustack_record header;
+	__u64 time;
+	__s64 result;
+	__u32 tid;		/* as in the call record, though execve may change it */
+	__u32 reserved;
+};
+
+#define USTACK_THREAD_SUPERSEDED (1U << 0)	/* another thread's execve ended it */
+
+struct ustack_thread_end_record {
+	struct ustack_record header;
+	__u64 time;
+	__u32 pid;
+	__u32 tid;
+	__u32 status;		/* as from wait() */
+	__u32 flags;
+};
+
 /* Event records carry kernel frames. */
 #define USTACK_SETUP_KERNEL_FRAMES	(1U << 0)
 /* Emit state records and hold each sampled task. Needs CAP_SYS_PTRACE. */
 #define USTACK_SETUP_VERIFY		(1U << 1)
+/* Allows USTACK_IOC_TRACE. Needs CAP_SYS_PTRACE. */
+#define USTACK_SETUP_SYSCALLS		(1U << 2)
 
 /* Makes the open file a session, once. It starts enabled. Zero picks a default. */
 struct ustack_setup {
@@ -300,6 +365,94 @@ struct ustack_read_held {
 	__u64 size;
 };
 
+#define USTACK_OPERAND_MAXIMUM	0	/* for a count: max_items */
+#define USTACK_OPERAND_ARGUMENT	1	/* argument number index */
+#define USTACK_OPERAND_RESULT	2	/* 0 at entry and after a failure */
+#define USTACK_OPERAND_FIELD	3	/* at offset index in the parent step's item */
+
+/* An unsigned number that a step takes from the call. */
+struct ustack_operand {
+	__u8 source;
+	__u8 size;		/* 4 or 8 */
+	__u16 index;
+};
+
+#define USTACK_STEP_ARRAY	0
+#define USTACK_STEP_TERMINATED	1	/* also ends after an item that is all zero */
+
+/* When a step of depth 0 runs: ustack_step.when. */
+#define USTACK_STEP_ENTRY	(1U << 0)
+/* After USTACK_CALL_FAULT, once the kernel has itself touched the call's inputs. */
+#define USTACK_STEP_RETRY	(1U << 1)
+#define USTACK_STEP_SUCCESS	(1U << 2)
+#define USTACK_STEP_FAILURE	(1U << 3)
+
+#define USTACK_MAX_STEP_DEPTH	3
+
+/*
+ * Copies count items from address, unless either is 0, into one excerpt. The steps
+ * that follow it and are one level deeper then run for each item.
+ */
+struct ustack_step {
+	__u8 kind;
+	__u8 when;
+	__u8 depth;
+	__u8 reserved;
+	__u32 item_size;	/* 1 or 8 if terminated */
+	__u32 max_items;
+	struct ustack_operand address;
+	struct ustack_operand count;
+};
+
+#define USTACK_MAX_CALL_NR	1023
+/* As a plan's nr: the calls that no other plan matches, and all 32-bit ones. */
+#define USTACK_OTHER_CALLS	0x7fffffff
+#define USTACK_PLAN_IGNORE	(1U << 0)
+#define USTACK_MAX_PLAN_STEPS	32
+
+/*
+ * What to copy for one system call. Plans with the same nr are adjacent, and the
+ * first for which (arguments[match_argument] & match_mask) == match_value applies.
+ * If nr_packed is not 0, the real arguments are that many words in memory, at the
+ * address in arguments[packed_argument].
+ */
+struct ustack_plan {
+	__u64 match_mask;
+	__u64 match_value;
+	__s32 nr;
+	__u32 first_step;
+	__u32 nr_steps;		/* 0 for USTACK_OTHER_CALLS, as are the mask and nr_packed */
+	__u8 flags;
+	__u8 match_argument;
+	__u8 packed_argument;
+	__u8 nr_packed;
+};
+
+#define USTACK_TRACE_CHILDREN	(1U << 0)	/* new processes too, not only threads */
+#define USTACK_TRACE_STACKS	(1U << 1)
+/* Until an execve succeeds, report only execve, with USTACK_CALL_BEFORE_EXEC. */
+#define USTACK_TRACE_ON_EXEC	(1U << 2)
+
+#define USTACK_MAX_PLANS	4096
+#define USTACK_MAX_STEPS	16384
+#define USTACK_MAX_CALL_DATA	(1U << 18)
+
+/*
+ * Traces the system calls of a process's threads until the session ends. Calls
+ * without a plan are ignored. EEXIST: the session has a trace. ESRCH: no such
+ * process. EINVAL: a bad plan, a kernel thread, or the session's own process.
+ */
+struct ustack_trace {
+	__u64 plans;		/* the address of nr_plans plans */
+	__u64 steps;
+	__u32 nr_plans;
+	__u32 nr_steps;
+	__s32 pid;		/* or any of its threads */
+	__u32 flags;
+	__u32 max_data;		/* a record's excerpts; at most a quarter of the ring */
+	__u32 reserved;
+};
+
 /* Once the session is disabled, owed = stacks + lost_stacks + pending. */
 struct ustack_session_status {
 	__u64 events;		/* event records written */
@@ -311,6 +464,9 @@ struct ustack_session_status {
 	__u64 pending;		/* cookies whose task has not left the kernel yet */
 	__u64 expired_holds;	/* holds that the deadline ended */
 	__u64 throttled;	/* times that perf throttled a trigger */
+	__u64 traced_threads;	/* whose system calls are traced now */
+	__u64 missed_threads;	/* new ones that there was no memory to trace */
+	__u64 ignored_compat;	/* 32-bit calls, if there is no plan for other calls */
 };
 
 /* The module's counters since it was loaded. Needs no session. */
@@ -349,5 +505,6 @@ struct ustack_status {
 #define USTACK_IOC_RELEASE		_IOW(USTACK_IOC_MAGIC, 7, struct ustack_release)
 #define USTACK_IOC_READ_HELD		_IOW(USTACK_IOC_MAGIC, 8, struct ustack_read_held)
 #define USTACK_IOC_KERNEL_SYMBOL	_IOWR(USTACK_IOC_MAGIC, 9, struct ustack_kernel_symbol)
+#define USTACK_IOC_TRACE		_IOW(USTACK_IOC_MAGIC, 10, struct ustack_trace)
 
 #endif /* _UAPI_USTACK_H */

@@ -8,6 +8,7 @@ ustack_fill_target(ustack USES
     tables
     replay
     status
+    trace
     verify
 )
 set_target_properties(ustack PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${USTACK_STAGE}/bin)

@@ -32,7 +32,7 @@ inline constexpr std::initializer_list<Command> commands = {
 
     {"stack", define_stack},
 
-    // {"trace", define_trace},
+    {"trace", define_trace},
 
     {"symbolize", define_symbolize},
 

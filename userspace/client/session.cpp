@@ -22,10 +22,10 @@ constexpr int read_interval_ms = 100;
 
 struct Unmap {
     std::size_t size;
-    void operator()(char* start) const { munmap(start, size); }
+    void operator()(char *start) const { munmap(start, size); }
 };
 
-std::unexpected<Error> explain_trigger_failure(const Trigger& trigger, int code) {
+std::unexpected<Error> explain_trigger_failure(const Trigger &trigger, int code) {
     const bool needs_pmu = trigger.type != PERF_TYPE_SOFTWARE && !trigger.is_tracepoint();
     if (needs_pmu && (code == ENOENT || code == EOPNOTSUPP || code == ENODEV))
         return std::unexpected(Error{
@@ -45,11 +45,11 @@ struct Session::State {
 };
 
 Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
-Session::Session(Session&&) noexcept = default;
-Session& Session::operator=(Session&&) noexcept = default;
+Session::Session(Session &&) noexcept = default;
+Session &Session::operator=(Session &&) noexcept = default;
 Session::~Session() = default;
 
-Result<Session> Session::open(const SessionOptions& options) {
+Result<Session> Session::open(const SessionOptions &options) {
     if (options.max_depth > USTACK_MAX_DEPTH)
         return fail("a depth of {} is past the limit of {} frames", options.max_depth,
                     USTACK_MAX_DEPTH);
@@ -62,22 +62,22 @@ Result<Session> Session::open(const SessionOptions& options) {
                        .hold_ms = options.hold_ms};
     if (ioctl(device.get(), USTACK_IOC_SETUP, &setup) != 0) {
         const int code = errno;
-        if (code == EPERM && (options.flags & USTACK_SETUP_VERIFY) &&
+        if (code == EPERM && (options.flags & (USTACK_SETUP_VERIFY | USTACK_SETUP_SYSCALLS)) &&
             !has_capability(CAP_SYS_PTRACE))
-            return std::unexpected(Error{"holding a process and reading its memory needs the "
+            return std::unexpected(Error{"reading another process's memory needs the "
                                          "capability CAP_SYS_PTRACE; run as root",
                                          code});
         return fail_with_code(code, "cannot set up a session on " USTACK_DEVICE);
     }
-    void* map = mmap(nullptr, setup.map_size, PROT_READ | PROT_WRITE, MAP_SHARED, device.get(), 0);
+    void *map = mmap(nullptr, setup.map_size, PROT_READ | PROT_WRITE, MAP_SHARED, device.get(), 0);
     if (map == MAP_FAILED)
         return fail_errno("cannot map the ring of {}", USTACK_DEVICE);
     return Session(std::make_unique<State>(
-        std::move(device), std::unique_ptr<char, Unmap>(static_cast<char*>(map), {setup.map_size}),
+        std::move(device), std::unique_ptr<char, Unmap>(static_cast<char *>(map), {setup.map_size}),
         setup));
 }
 
-Result<> Session::add(const Trigger& trigger) {
+Result<> Session::add(const Trigger &trigger) {
     if (trigger.period == 0)
         return fail("event {}: the period or frequency must be at least 1", trigger.name);
     if ((trigger.flags & USTACK_TRIGGER_FREQUENCY) && trigger.period > USTACK_MAX_FREQUENCY)
@@ -116,15 +116,15 @@ Result<bool> Session::wait(int timeout_ms, int other_fd) const {
     return watched[1].revents != 0;
 }
 
-Result<std::size_t> Session::read(const Handlers& handlers) {
-    State& state = *state_;
-    auto* control = reinterpret_cast<ustack_ring_control*>(state.map.get());
+Result<std::size_t> Session::read(const Handlers &handlers) {
+    State &state = *state_;
+    auto *control = reinterpret_cast<ustack_ring_control *>(state.map.get());
     const std::uint64_t ring_size = state.setup.ring_size;
     const std::uint64_t limit = state.tail + ring_size;
     std::size_t count = 0;
     for (; state.tail < limit; ++count) {
-        char* start = state.map.get() + state.setup.data_offset + (state.tail & (ring_size - 1));
-        auto* header = reinterpret_cast<ustack_record*>(start);
+        char *start = state.map.get() + state.setup.data_offset + (state.tail & (ring_size - 1));
+        auto *header = reinterpret_cast<ustack_record *>(start);
         const std::uint32_t size = std::atomic_ref(header->size).load(std::memory_order_acquire);
         if (size == 0)
             break;
@@ -141,7 +141,7 @@ Result<std::size_t> Session::read(const Handlers& handlers) {
     return count;
 }
 
-Result<> Session::finish(const Handlers& handlers) {
+Result<> Session::finish(const Handlers &handlers) {
     USTACK_TRY(disable());
     while (USTACK_TRY(read(handlers)) > 0) {
     }
@@ -149,7 +149,7 @@ Result<> Session::finish(const Handlers& handlers) {
     return {};
 }
 
-Result<int> Session::run(Command& command, const Handlers& handlers) {
+Result<int> Session::run(Command &command, const Handlers &handlers) {
     USTACK_TRY(command.start());
     while (!USTACK_TRY(wait(read_interval_ms, command.fd())))
         USTACK_TRY(read(handlers));
@@ -157,14 +157,14 @@ Result<int> Session::run(Command& command, const Handlers& handlers) {
     return command.wait();
 }
 
-Result<Stack> Session::snapshot(int tid, const Handlers& handlers, std::uint32_t timeout_ms) {
+Result<Stack> Session::snapshot(int tid, const Handlers &handlers, std::uint32_t timeout_ms) {
     ustack_snapshot request{.tid = tid, .timeout_ms = timeout_ms};
     if (ioctl(fd(), USTACK_IOC_SNAPSHOT, &request) != 0)
         return fail_errno("cannot take the stack of thread {}", tid);
 
     std::optional<Stack> answer;
     Handlers watching = handlers;
-    watching.stack = [&](const Stack& stack) {
+    watching.stack = [&](const Stack &stack) {
         if (stack.cookie == request.cookie)
             answer = stack;
         if (handlers.stack)
@@ -182,7 +182,7 @@ Result<Stack> Session::snapshot(int tid, const Handlers& handlers, std::uint32_t
     return fail("the stack of thread {} never reached the ring", tid);
 }
 
-const Object* Session::object(std::uint32_t id) const {
+const Object *Session::object(std::uint32_t id) const {
     return state_->decoder.object(id);
 }
 

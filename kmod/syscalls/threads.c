@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The threads that a tracer follows, by task pointer.
+ *
+ * No reference is held: a task is listed only while it has not begun to exit,
+ * and its exit probe, which takes the same lock, unlists it.
+ */
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "syscalls/threads.h"
+
+void ustack_threads_init(struct ustack_threads *threads)
+{
+	spin_lock_init(&threads->lock);
+	hash_init(threads->table);
+}
+
+/* No probe may be running. */
+void ustack_threads_destroy(struct ustack_threads *threads)
+{
+	struct ustack_thread *thread;
+	struct hlist_node *next;
+	unsigned int bucket;
+
+	hash_for_each_safe(threads->table, bucket, next, thread, link)
+		kfree(thread);
+}
+
+static struct ustack_thread *find(struct ustack_threads *threads, struct task_struct *task)
+{
+	struct ustack_thread *thread;
+
+	guard(rcu)();
+	hash_for_each_possible_rcu(threads->table, thread, link, (unsigned long)task)
+		if (thread->task == task)
+			return thread;
+	return NULL;
+}
+
+/* NULL if @current is not followed. The result lasts until @current removes it. */
+struct ustack_thread *ustack_threads_current(struct ustack_threads *threads)
+{
+	return find(threads, current);
+}
+
+/* The same, but ordered against an attach that is under way. */
+struct ustack_thread *ustack_threads_current_settled(struct ustack_threads *threads)
+{
+	guard(spinlock)(&threads->lock);
+	return find(threads, current);
+}
+
+static int add(struct ustack_threads *threads, const struct ustack_thread *initial)
+{
+	struct task_struct *task = initial->task;
+	struct ustack_thread *thread;
+
+	guard(spinlock)(&threads->lock);
+	if (READ_ONCE(task->flags) & (PF_EXITING | PF_USER_WORKER) || find(threads, task))
+		return 0;
+	thread = kmemdup(initial, sizeof(*thread), GFP_ATOMIC | __GFP_NOWARN);
+	if (!thread)
+		return -ENOMEM;
+	hash_add_rcu(threads->table, &thread->link, (unsigned long)task);
+	threads->count++;
+	return 0;
+}
+
+/*
+ * The probes must be running already. A new thread joins the end of its process's
+ * list before its creator's fork probe runs, so either that probe finds the
+ * creator listed, or this loop has yet to reach the creator and then the thread.
+ */
+int ustack_threads_attach(struct ustack_threads *threads, struct task_struct *process,
+			  bool before_exec)
+{
+	struct ustack_thread initial = { .before_exec = before_exec };
+
+	guard(rcu)();
+	for_each_thread(process, initial.task) {
+		int err = add(threads, &initial);
+
+		if (err)
+			return err;
+	}
+	return ustack_threads_count(threads) ? 0 : -ESRCH;
+}
+
+/* Follows @child, which has not run yet, if @current is followed. */
+int ustack_threads_inherit(struct ustack_threads *threads, struct task_struct *child)
+{
+	/* It starts by returning from its parent's call. */
+	struct ustack_thread initial = { .task = child, .entered = true };
+
+	return ustack_threads_current_settled(threads) ? add(threads, &initial) : 0;
+}
+
+void ustack_threads_remove(struct ustack_threads *threads, struct ustack_thread *thread)
+{
+	guard(spinlock)(&threads->lock);
+	hash_del_rcu(&thread->link);
+	threads->count--;
+	kfree_rcu(thread, rcu);
+}
+
+unsigned int ustack_threads_count(struct ustack_threads *threads)
+{
+	guard(spinlock)(&threads->lock);
+	return threads->count;
+}

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Puts arguments in their order and at their moment.
+#include "syscalls/decoder.hpp"
+
+#include "symbols/frame_text.hpp"
+#include "syscalls/printer.hpp"
+
+namespace ustack::syscalls {
+namespace {
+
+using Moment = Printer::Moment;
+
+Moment moment_of(const Field &field) {
+    return field.target.is_output() ? Moment::after : Moment::before;
+}
+
+bool is_in_out(const Field &field) {
+    return field.target.followed() && field.target.direction == Direction::in_out;
+}
+
+// A number that the call changes is shown in its place, as in [128 => 16].
+bool changes_in_place(const Field &field) {
+    return is_in_out(field) && field.target.shape == Shape::object &&
+           field.target.type->is_number();
+}
+
+// The argument after the call, or nothing if that is the same or unknown.
+std::string changed_value(const Printer::Setting &setting, std::size_t index) {
+    const std::optional<std::int64_t> &result = setting.invocation.result;
+    if (!is_in_out(setting.call.parameters[index]) || !result || is_error(*result))
+        return {};
+    std::string before;
+    std::string after;
+    Printer(before, setting).parameter(index, Moment::before);
+    Printer printer(after, setting);
+    printer.parameter(index, Moment::after);
+    return before == after || printer.was_unreadable() ? std::string() : after;
+}
+
+// `list` is a JSON field that lacks its closing bracket, or empty.
+void add_to_list(std::string &list, std::string_view opening, std::string_view name) {
+    list.append(list.empty() ? opening : ",").append(1, '"').append(name) += '"';
+}
+
+} // namespace
+
+std::size_t Decoder::known_at_entry(const Call &call, bool incomplete) {
+    std::size_t count = 0;
+    for (const Field &field : call.parameters) {
+        if (field.target.followed() &&
+            (incomplete || field.target.is_output() || changes_in_place(field)))
+            break;
+        ++count;
+    }
+    return count;
+}
+
+void Decoder::append_arguments(std::string &out, const Call &call, const Invocation &invocation,
+                               std::size_t first, std::size_t end) const {
+    const Printer::Setting setting{machine_, limits_, call, invocation, false};
+    std::size_t used = call.parameters.size();
+    while (used > 0 && call.parameters[used - 1].target.shape == Shape::unused)
+        --used;
+
+    for (std::size_t index = first; index < std::min(end, used); ++index) {
+        const Field &field = call.parameters[index];
+        if (field.target.shape == Shape::unused)
+            continue;
+        Printer(out, setting).parameter(index, moment_of(field));
+        if (changes_in_place(field)) {
+            const std::string after = changed_value(setting, index);
+            if (!after.empty() && out.ends_with(']'))
+                out.replace(out.size() - 1, 1, " => ").append(after, 1);
+            else if (!after.empty())
+                out.append(" => ").append(after);
+        }
+        if (index + 1 < used)
+            out += ", ";
+    }
+}
+
+void Decoder::append_result(std::string &out, const Call &call,
+                            const Invocation &invocation) const {
+    if (!invocation.result) {
+        out += '?';
+        return;
+    }
+    const std::int64_t result = *invocation.result;
+    if (is_error(result)) {
+        const ErrorName error = error_name(static_cast<int>(-result));
+        out += error.internal ? "? " : "-1 ";
+        if (error.name)
+            out.append(error.name).append(" (").append(error.description);
+        else
+            symbols::append_decimal(out += "(errno ", -result);
+        out += ')';
+        return;
+    }
+
+    append_number(out, {static_cast<std::uint64_t>(result), 64, true}, *call.result);
+    const Printer::Setting setting{machine_, limits_, call, invocation, false};
+    bool any = false;
+    for (std::size_t index = 0; index < call.parameters.size(); ++index) {
+        const Field &field = call.parameters[index];
+        if (!is_in_out(field) || changes_in_place(field))
+            continue;
+        if (const std::string after = changed_value(setting, index); !after.empty())
+            out.append(std::exchange(any, true) ? ", " : " (")
+                .append(field.name)
+                .append("=")
+                .append(after);
+    }
+    if (any)
+        out += ')';
+}
+
+void Decoder::append_json(std::string &out, const Call &call, const Invocation &invocation) const {
+    const Printer::Setting setting{machine_, limits_, call, invocation, true};
+    std::string cut;
+    std::string unreadable;
+    std::string changed;
+    out += R"("args":{)";
+    for (std::size_t index = 0; index < call.parameters.size(); ++index) {
+        const Field &field = call.parameters[index];
+        out.append(index == 0 ? "\"" : ",\"").append(field.name).append("\":");
+        Printer printer(out, setting);
+        printer.parameter(index, moment_of(field));
+        if (printer.was_cut())
+            add_to_list(cut, R"(,"cut":[)", field.name);
+        if (printer.was_unreadable())
+            add_to_list(unreadable, R"(,"unreadable":[)", field.name);
+        if (const std::string after = changed_value(setting, index); !after.empty()) {
+            add_to_list(changed, R"(,"changed":{)", field.name);
+            changed.append(":").append(after);
+        }
+    }
+    out += '}';
+    out.append(cut).append(cut.empty() ? "" : "]");
+    out.append(unreadable).append(unreadable.empty() ? "" : "]");
+    out.append(changed).append(changed.empty() ? "" : "}");
+
+    out += R"(,"result":)";
+    if (!invocation.result) {
+        out += "null";
+        return;
+    }
+    const std::int64_t result = *invocation.result;
+    append_json_number(out, {static_cast<std::uint64_t>(result), 64, true}, formats::decimal);
+    if (const char *name = is_error(result) ? error_name(static_cast<int>(-result)).name : nullptr)
+        out.append(R"(,"errno":")").append(name) += '"';
+}
+
+} // namespace ustack::syscalls

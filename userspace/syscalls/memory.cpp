@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Finds addresses in excerpts, and numbers in bytes.
+#include "syscalls/memory.hpp"
+
+#include "uapi/ustack.h"
+
+#include <cstring>
+
+namespace ustack::syscalls {
+
+Span Memory::at(std::uint64_t address) const {
+    Span longest{address, {}};
+    for (std::string_view rest : {first, second}) {
+        while (rest.size() >= sizeof(ustack_excerpt)) {
+            ustack_excerpt excerpt;
+            std::memcpy(&excerpt, rest.data(), sizeof excerpt);
+            const std::string_view bytes = rest.substr(sizeof excerpt, excerpt.size);
+            const std::uint64_t offset = address - excerpt.address;
+            if (offset < bytes.size() && bytes.size() - offset > longest.bytes.size())
+                longest.bytes = bytes.substr(offset);
+            rest.remove_prefix(std::min(rest.size(), sizeof excerpt + (bytes.size() + 7) / 8 * 8));
+        }
+    }
+    return longest;
+}
+
+std::uint64_t load(std::string_view bytes, std::endian order) {
+    std::uint64_t value = 0;
+    for (std::size_t i = 0; i < bytes.size(); ++i)
+        value = value << 8 | static_cast<std::uint8_t>(
+                                 bytes[order == std::endian::big ? i : bytes.size() - 1 - i]);
+    return value;
+}
+
+std::uint64_t load_bits(std::string_view bytes, std::uint32_t offset, std::uint32_t count,
+                        std::endian order) {
+    const bool big = order == std::endian::big;
+    std::uint64_t value = 0;
+    for (std::uint32_t i = 0; i < count; ++i) {
+        const std::uint32_t bit = big ? offset + i : offset + count - 1 - i;
+        const unsigned byte = static_cast<std::uint8_t>(bytes[bit / 8]);
+        value = value << 1 | (byte >> (big ? 7 - bit % 8 : bit % 8) & 1U);
+    }
+    return value;
+}
+
+} // namespace ustack::syscalls

@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Sets a trace up, and reads it until it ends.
+#include "trace/trace.hpp"
+
+#include "base/text.hpp"
+#include "client/session.hpp"
+#include "syscalls/catalog.hpp"
+#include "trace/output.hpp"
+#include "trace/timeline.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <csignal>
+
+namespace ustack::trace {
+namespace {
+
+// How stale a line may get while the ring is too empty to wake its reader.
+constexpr int read_interval_ms = 50;
+// A thread that has slept this long in one call is shown as unfinished.
+constexpr std::uint64_t blocked_ns = 200'000'000;
+constexpr std::uint32_t snapshot_timeout_ms = 100;
+
+std::atomic<int> stop_signal;
+// The terminal signals the command too; another process signals only us.
+std::atomic<bool> signal_was_sent;
+
+void catch_signals() {
+    struct sigaction action{};
+    action.sa_flags = SA_SIGINFO | SA_RESTART;
+    action.sa_sigaction = [](int signal, siginfo_t *info, void *) {
+        signal_was_sent = info->si_code != SI_KERNEL;
+        stop_signal = signal;
+    };
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
+        // As under nohup.
+        struct sigaction old{};
+        if (signal != SIGHUP ||
+            (sigaction(signal, nullptr, &old) == 0 && old.sa_handler != SIG_IGN))
+            sigaction(signal, &action, nullptr);
+    }
+    (void)std::signal(SIGPIPE, SIG_IGN);
+}
+
+std::uint64_t now() {
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+bool is_blocked(const TracedCall &call) {
+    if (call.invocation.result || now() < call.record.time + blocked_ns)
+        return false;
+    const std::string stat = read_file(text("/proc/{}/stat", call.record.tid)).value_or("");
+    const std::size_t name_end = stat.rfind(") ");
+    return name_end != std::string::npos && stat[name_end + 2] != 'R';
+}
+
+// The running kernel's description of its calls, or as much of it as there is.
+class Description {
+public:
+    Description(const syscalls::Selection &selection, const syscalls::Limits &limits, bool wanted) {
+        const Result<std::string> folder = syscalls::find_metadata();
+        Result<syscalls::Btf> btf = wanted && folder ? syscalls::load_kernel_btf() : nullptr;
+        if (wanted && (!folder || !btf))
+            complain((folder ? btf.error() : folder.error()).message +
+                     "; arguments print as numbers");
+        types.emplace(std::move(btf).value_or(nullptr));
+        const auto declarations = [&](std::string_view call) {
+            return wanted && folder ? syscalls::read_declarations(*folder, call) : std::nullopt;
+        };
+        catalog = make_catalog(*types, declarations, selection, limits);
+    }
+
+    std::optional<syscalls::Types> types;
+    syscalls::Catalog catalog;
+};
+
+Result<> start_tracing(const client::Session &session, const syscalls::Catalog &catalog,
+                       const Options &options, int pid, std::uint32_t max_data) {
+    const ustack_trace request{.plans = reinterpret_cast<std::uintptr_t>(catalog.plans.data()),
+                               .steps = reinterpret_cast<std::uintptr_t>(catalog.steps.data()),
+                               .nr_plans = static_cast<std::uint32_t>(catalog.plans.size()),
+                               .nr_steps = static_cast<std::uint32_t>(catalog.steps.size()),
+                               .pid = pid,
+                               .flags = (options.follow_children ? USTACK_TRACE_CHILDREN : 0) |
+                                        (options.stacks ? USTACK_TRACE_STACKS : 0) |
+                                        (options.command.empty() ? 0 : USTACK_TRACE_ON_EXEC),
+                               .max_data = max_data};
+    if (ioctl(session.fd(), USTACK_IOC_TRACE, &request) == 0)
+        return {};
+    if (errno == EINVAL && options.command.empty())
+        return fail("cannot trace process {}: it is a kernel thread, or this tracer", pid);
+    return fail_errno("cannot trace process {}", pid);
+}
+
+class Reader {
+public:
+    Reader(client::Session &session, Timeline &timeline, Output &output)
+        : session_(session), timeline_(timeline), output_(output) {
+        const auto add = [this](const auto &record) {
+            timeline_.add(record);
+            output_.flush_if_large();
+        };
+        handlers_ = {.stack = add, .lost = add, .other = add};
+    }
+
+    // Until no traced thread is left, or a signal comes that is not for the command.
+    [[nodiscard]] Result<> follow(const client::Command *command);
+    [[nodiscard]] Result<> finish(bool stacks);
+
+private:
+    client::Session &session_;
+    Timeline &timeline_;
+    Output &output_;
+    client::Handlers handlers_;
+};
+
+Result<> Reader::follow(const client::Command *command) {
+    for (;;) {
+        if (USTACK_TRY(session_.wait(read_interval_ms, command ? command->fd() : -1)))
+            command = nullptr;
+        USTACK_TRY(session_.read(handlers_));
+        timeline_.show_blocked(is_blocked);
+        USTACK_TRY(output_.flush());
+
+        const int signal = stop_signal.exchange(0);
+        if (command) {
+            if (signal != 0 && signal_was_sent)
+                USTACK_TRY(command->send_signal(signal));
+            continue;
+        }
+        const ustack_session_status status = USTACK_TRY(session_.status());
+        if (signal != 0 || (status.traced_threads == 0 && status.pending == 0))
+            return {};
+    }
+}
+
+Result<> Reader::finish(bool stacks) {
+    // A call that is still blocked will not deliver its stack, so fetch that. A failure only
+    // means that the thread has moved on.
+    USTACK_TRY(session_.read(handlers_));
+    if (stacks)
+        for (const std::uint32_t tid : timeline_.busy_threads())
+            (void)session_.snapshot(static_cast<int>(tid), handlers_, snapshot_timeout_ms);
+    USTACK_TRY(session_.finish(handlers_));
+
+    // The ring reports a loss only with the next record that fits.
+    const ustack_session_status status = USTACK_TRY(session_.status());
+    timeline_.add(client::Lost{now(), status.lost_events - timeline_.losses().events,
+                               status.lost_stacks - timeline_.losses().stacks});
+    timeline_.close();
+    USTACK_TRY(output_.flush());
+
+    if (status.lost_events > 0 || status.lost_stacks > 0)
+        complain(text("lost {} calls and {} stacks; trace fewer calls or raise --buffer-size",
+                      status.lost_events, status.lost_stacks));
+    if (status.refused > 0)
+        complain(
+            text("{} calls have no stack: too many threads were waiting for one", status.refused));
+    if (status.missed_threads > 0)
+        complain(text("{} new threads were not traced: out of memory", status.missed_threads));
+    if (status.ignored_compat > 0)
+        complain(text("{} calls of 32-bit code were left out, since -e names only 64-bit calls",
+                      status.ignored_compat));
+    return {};
+}
+
+std::unique_ptr<Writer> make_writer(const Options &options, const syscalls::Decoder &decoder,
+                                    std::string &out) {
+    if (options.summary)
+        return summary_writer(out, options.json);
+    const WriterOptions settings{decoder, options.stacks, options.symbols, options.follow_children};
+    return options.json ? json_writer(out, settings) : text_writer(out, settings);
+}
+
+} // namespace
+
+Result<int> run(const Options &options) {
+    const syscalls::Selection selection = USTACK_TRY(syscalls::select_calls(options.calls));
+    USTACK_TRY(symbols::check(options.symbols));
+    // First, while there is little to fork.
+    std::optional<client::Command> command;
+    if (!options.command.empty())
+        command.emplace(USTACK_TRY(
+            client::Command::prepare(options.command, {.output_to_stderr = options.json})));
+
+    const std::uint32_t ring_size = std::bit_ceil(options.buffer_size);
+    client::Session session = USTACK_TRY(client::Session::open(
+        {.flags = USTACK_SETUP_SYSCALLS, .max_depth = options.max_depth, .ring_size = ring_size}));
+    const syscalls::Limits limits{options.string_size, options.verbose || options.json};
+    const Description description(selection, limits, !options.summary);
+
+    catch_signals();
+    USTACK_TRY(start_tracing(session, description.catalog, options,
+                             command ? command->pid() : options.pid,
+                             std::min(USTACK_MAX_CALL_DATA, ring_size / 4)));
+    Output output =
+        USTACK_TRY(Output::open(options.output, options.json ? STDOUT_FILENO : STDERR_FILENO));
+    const std::unique_ptr<Writer> writer =
+        make_writer(options, {description.types->machine(), limits}, output.pending());
+    Timeline timeline(description.catalog.calls, *writer);
+    Reader reader(session, timeline, output);
+
+    if (command)
+        USTACK_TRY(command->start());
+    else
+        complain(text("attached to process {}", options.pid));
+    USTACK_TRY(reader.follow(command ? &*command : nullptr));
+    USTACK_TRY(reader.finish(options.stacks));
+    return command ? command->wait() : 0;
+}
+
+} // namespace ustack::trace
