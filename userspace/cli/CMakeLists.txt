@@ -12,6 +12,8 @@ ustack_fill_target(ustack USES
     verify
 )
 set_target_properties(ustack PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${USTACK_STAGE}/bin)
+# Loading libstdc++, libgcc_s and libm would be half of the start-up, which short profiles feel.
+target_link_options(ustack PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
 # CLI11's bodies are compiled once, in cli11.cpp.
 target_compile_definitions(ustack PRIVATE CLI11_COMPILE)
 target_precompile_headers(ustack PRIVATE command.hpp)

@@ -10,18 +10,18 @@ namespace {
 
 constexpr std::size_t address_width = 16;
 
-void append_padded(std::string &out, std::uint64_t value, std::size_t width, char fill,
-                   int base = 10) {
+template <int Base = 10>
+void append_padded(std::string &out, std::uint64_t value, std::size_t width, char fill) {
     char digits[20];
     const auto size =
-        static_cast<std::size_t>(std::to_chars(digits, std::end(digits), value, base).ptr - digits);
+        static_cast<std::size_t>(std::to_chars(digits, std::end(digits), value, Base).ptr - digits);
     if (size < width)
         out.append(width - size, fill);
     out.append(digits, size);
 }
 
 void start_line(std::string &out, std::uint64_t address) {
-    append_padded(out += '\t', address, address_width, ' ', 16);
+    append_padded<16>(out += '\t', address, address_width, ' ');
     out += ' ';
 }
 

@@ -150,9 +150,13 @@ private:
         const auto holds = [&](const elf::Section &section) {
             return section.contains(address) && section.type != SHT_NOBITS && is_plt(section);
         };
-        if (!binary() || std::ranges::none_of(binary()->sections(), holds))
+        if (!binary())
             return nullptr;
-        return plt_.get([&](auto &plt) { plt = read_plt(*binary(), plt_names_); });
+        const auto section = std::ranges::find_if(binary()->sections(), holds);
+        if (section == binary()->sections().end())
+            return nullptr;
+        return plts_[section->index].get(
+            [&](auto &plt) { plt = read_plt(*binary(), *section, plt_names_); });
     }
 
     const elf::File *mini_debug_info() {
@@ -199,7 +203,8 @@ private:
     Lazy<elf::File> mini_debug_info_;
     Lazy<DebugFile> debug_file_;
     std::deque<std::string> plt_names_;
-    Lazy<SymbolTable> plt_;
+    // By section.
+    std::map<std::uint32_t, Lazy<SymbolTable>> plts_;
     Lazy<SymbolTable> symtab_;
     Lazy<SymbolTable> dynsym_;
     Lazy<SymbolTable> mini_symtab_;

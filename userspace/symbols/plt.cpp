@@ -4,7 +4,6 @@
 #include "symbols/plt.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 
 namespace ustack::symbols {
 namespace {
@@ -31,9 +30,7 @@ std::int64_t signed_word(const elf::File &file, elf::Bytes code, std::size_t at)
 // endbr64; push $index.
 void decode_x86_64(const elf::File &file, const elf::Section &section, std::vector<Stub> &stubs) {
     const elf::Bytes code = file.contents(section);
-    const elf::Section *lazy_section = file.section(".rela.plt");
-    const auto lazy =
-        lazy_section ? file.relocations(*lazy_section) : std::vector<elf::Relocation>{};
+    std::vector<elf::Relocation> lazy;
     for (std::size_t start = 0, size = 0; start < code.size(); start += size) {
         std::size_t at = start;
         const bool ibt = skip(code, at, {0xf3, 0x0f, 0x1e, 0xfa});
@@ -49,6 +46,8 @@ void decode_x86_64(const elf::File &file, const elf::Section &section, std::vect
                 size = 8;
             stubs.push_back({section.address + start, size, slot});
         } else if (ibt && skip(code, at, {0x68})) {
+            if (const elf::Section *table = file.section(".rela.plt"); table && lazy.empty())
+                lazy = file.relocations(*table);
             if (const auto index = file.word(code, at); index && *index < lazy.size())
                 stubs.push_back({section.address + start, size, lazy[*index].address});
         }
@@ -122,38 +121,34 @@ bool is_plt(const elf::Section &section) {
            (section.name == ".plt" || section.name == ".iplt" || section.name.starts_with(".plt."));
 }
 
-SymbolTable read_plt(const elf::File &file, std::deque<std::string> &names) {
-    std::vector<SymbolTable::Entry> entries;
+SymbolTable read_plt(const elf::File &file, const elf::Section &plt,
+                     std::deque<std::string> &names) {
     std::vector<Stub> stubs;
-    for (const elf::Section &section : file.sections()) {
-        if (!is_plt(section))
-            continue;
-        entries.push_back({section.address, section.address + section.size, section.name, 1});
-        if (file.machine() == EM_X86_64)
-            decode_x86_64(file, section, stubs);
-        else if (file.machine() == EM_S390)
-            decode_s390x(file, section, stubs);
-        else if (file.machine() == EM_AARCH64)
-            decode_aarch64(file, section, stubs);
-    }
+    if (file.machine() == EM_X86_64)
+        decode_x86_64(file, plt, stubs);
+    else if (file.machine() == EM_S390)
+        decode_s390x(file, plt, stubs);
+    else if (file.machine() == EM_AARCH64)
+        decode_aarch64(file, plt, stubs);
+    std::ranges::sort(stubs, {}, &Stub::slot);
 
-    std::unordered_multimap<std::uint64_t, Stub> by_slot;
-    for (const Stub &stub : stubs)
-        by_slot.emplace(stub.slot, stub);
+    std::vector<SymbolTable::Entry> entries{{plt.address, plt.address + plt.size, plt.name, 1}};
     std::optional<std::vector<elf::Symbol>> resolvers;
-    for (const elf::Section &section : file.sections()) {
-        if (section.type != SHT_RELA || (section.flags & SHF_ALLOC) == 0)
+    // Backwards: .rela.plt usually answers for all stubs, and follows the far larger .rela.dyn.
+    const std::span<const elf::Section> sections = file.sections();
+    for (auto section = sections.rbegin();
+         section != sections.rend() && entries.size() <= stubs.size(); ++section) {
+        if (section->type != SHT_RELA || (section->flags & SHF_ALLOC) == 0)
             continue;
-        for (const elf::Relocation &relocation : file.relocations(section)) {
-            while (const auto node = by_slot.extract(relocation.address)) {
-                if (relocation.symbol.empty() && !resolvers)
-                    resolvers = resolvers_of(file);
-                names.push_back(
-                    target_of(relocation, resolvers ? *resolvers : std::span<elf::Symbol>{}) +
-                    "@plt");
-                const Stub &stub = node.mapped();
-                entries.push_back({stub.start, stub.start + stub.size, names.back(), 0});
-            }
+        for (const elf::Relocation &relocation : file.relocations(*section)) {
+            const auto stub = std::ranges::lower_bound(stubs, relocation.address, {}, &Stub::slot);
+            if (stub == stubs.end() || stub->slot != relocation.address)
+                continue;
+            if (relocation.symbol.empty() && !resolvers)
+                resolvers = resolvers_of(file);
+            names.push_back(
+                target_of(relocation, resolvers ? *resolvers : std::span<elf::Symbol>{}) + "@plt");
+            entries.push_back({stub->start, stub->start + stub->size, names.back(), 0});
         }
     }
     return SymbolTable(std::move(entries));

@@ -10,8 +10,9 @@ namespace ustack::symbols {
 
 [[nodiscard]] bool is_plt(const elf::Section &section);
 
-// "puts@plt" for each stub, and the section's name for the code that stubs share.
+// "puts@plt" for each stub of one section, and the section's name for the code that stubs share.
 // `names` keeps the strings.
-[[nodiscard]] SymbolTable read_plt(const elf::File &file, std::deque<std::string> &names);
+[[nodiscard]] SymbolTable read_plt(const elf::File &file, const elf::Section &plt,
+                                   std::deque<std::string> &names);
 
 } // namespace ustack::symbols

@@ -7,7 +7,7 @@ const ROW = 19;
 const NARROWEST = 0.5;
 const NARROWEST_WITH_TEXT = 28;
 // Objects get these by their share of self time; the rest share the last one.
-const HUES = [28, 47, 8, 95, 165, 335, 65];
+const HUES = [28, 48, 95, 165, 260, 335, 65];
 const KERNEL_HUE = 208;
 
 const byId = id => document.getElementById(id);
@@ -68,7 +68,7 @@ function colourOf(label) {
   let hash = 0;
   for (const character of label.name)
     hash = (hash * 31 + character.codePointAt(0)) % 1009;
-  return `hsl(${hues.get(label.object) + hash % 9 - 4} 88% ${66 + hash % 13}%)`;
+  return `hsl(${hues.get(label.object) + hash % 9 - 4} 80% ${69 + hash % 11}%)`;
 }
 
 function addItem(list, text) {
@@ -87,9 +87,9 @@ function drawLegend() {
   for (const [object, share] of [...shares].sort((a, b) => b[1] - a[1])) {
     const hue = object === 'kernel' ? KERNEL_HUE : HUES[Math.min(rank++, HUES.length - 1)];
     hues.set(object, hue);
-    if (rank < HUES.length || object === 'kernel')
+    if ((rank < HUES.length || object === 'kernel') && share >= nodes[0].total / 1000)
       addItem(byId('legend'), `${object} ${percent(share)}`)
-          .style.setProperty('--colour', `hsl(${hue} 88% 70%)`);
+          .style.setProperty('--colour', `hsl(${hue} 80% 72%)`);
   }
 }
 
