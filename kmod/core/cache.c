@@ -1,36 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * A plain rule takes the CFA from SP or FP, and the return address and FP from
- * beside it. The cache keeps such rules by table and file offset, with every
- * offset counted from that base register. It does not follow the extra
- * registers: the rare walk that needs one starts over without the cache.
+ * beside it. The cache keeps such rules by table and file offset. It does not
+ * follow the extra registers: the rare walk that needs one starts over without it.
+ *
+ * sprint() is the loop in which nearly all frames are unwound. It makes no call,
+ * and leaves whatever is unusual to stride(), which leaves failures to the walk.
+ * It tries first the slot that followed last time. That is checked like any
+ * other, but the processor need not wait for the return address to go on.
  */
 #include "cache.h"
+#include "recent.h"
 
-#define SHAPE_FROM_FP	0x1
-#define SHAPE_SAVES_FP	0x2
-#define SHAPE_RA_IN_LR	0x4
-#define SHAPE_OUTERMOST	0x8
+/* How far below the return address a plain rule saves FP, at most. */
+#define FP_REACH	64
+#define FRAME_TAIL	(sizeof(struct ustack_walk_frame) - \
+			 offsetof(struct ustack_walk_frame, rule_source))
 
-#define KEY_EXACT	0x1
-#define KEY_SHIFT	4
+_Static_assert(sizeof(struct ustack_rule_cache) <= 1 << 16, "a slot's next must reach all others");
 
-static u64 key_of(const struct ustack_walk *walk, u64 offset, bool exact)
+enum shape { FROM_FP = 1, RA_IN_REGISTER = 2, NO_CALLER = 4 };
+
+static u64 tag_of(const struct ustack_walk *walk, const struct ustack_mapping *mapping, bool exact)
 {
-	return (offset << KEY_SHIFT) + 2 * walk->tables + exact;
+	return (mapping->table * USTACK_TABLES_CHOICES + walk->tables) * 2 + exact;
 }
 
-/* The low bits of return addresses are spread well enough as they are. */
-static struct ustack_cache_slot *slot_of(const struct ustack_walk *walk, u64 table, u64 offset)
+/* Calls are seldom closer than eight bytes, so these bits spread well as they are. */
+static struct ustack_cache_slot *slot_of(struct ustack_rule_cache *cache, u64 offset)
 {
-	return &walk->cache->slots[(offset + table * 0x9e5) % USTACK_CACHE_SLOTS];
+	return &cache->slots[offset / 8 % USTACK_CACHE_SLOTS];
 }
 
-/* Where a slot's last tenant goes, so that two hot addresses can share it. */
-static struct ustack_cache_slot *second_slot(const struct ustack_walk *walk,
-					     const struct ustack_cache_slot *slot)
+/* Where a slot's last tenant goes. Far away, since neighbouring calls are hot together. */
+static struct ustack_cache_slot *second_slot_of(struct ustack_rule_cache *cache, u64 offset)
 {
-	return &walk->cache->slots[(slot - walk->cache->slots) ^ 1];
+	return &cache->slots[(u32)((u32)offset * 0x9e3779b1U) / (-1U / USTACK_CACHE_SLOTS + 1)];
+}
+
+static inline bool holds(const struct ustack_cache_slot *slot, u64 tag, u64 offset)
+{
+	return slot->offset == offset && slot->tag == tag;
+}
+
+static inline struct ustack_cache_slot *find(struct ustack_rule_cache *cache, u64 tag, u64 offset)
+{
+	struct ustack_cache_slot *slot = slot_of(cache, offset);
+
+	if (!holds(slot, tag, offset))
+		slot = second_slot_of(cache, offset);
+	return holds(slot, tag, offset) ? slot : NULL;
 }
 
 static bool offset_from_base(const struct ustack_rule *rule, s64 from_cfa, s32 *offset)
@@ -45,55 +64,121 @@ static bool compact(const struct ustack_walk *walk, const struct ustack_rule *ru
 	const struct ustack_place *ra = &rule->saved[USTACK_TRACK_RA];
 	const struct ustack_place *fp = &rule->saved[USTACK_TRACK_FP];
 	const struct ustack_arch *arch = walk->arch;
+	s64 fp_from_ra = (s64)fp->offset - ra->offset;
 
+	/* Its offsets stay 0, which makes no progress and so stops sprint(). */
 	if (rule->kind == USTACK_KIND_OUTERMOST) {
-		slot->shape = SHAPE_OUTERMOST;
+		slot->shape = NO_CALLER;
 		return true;
 	}
 	if (rule->kind != USTACK_KIND_STEP || rule->cfa_kind != USTACK_CFA_REGISTER ||
 	    (rule->marks & USTACK_MARK_SIGNAL))
 		return false;
+
 	if (rule->cfa_register == arch->tracked[USTACK_TRACK_FP])
-		slot->shape |= SHAPE_FROM_FP;
+		slot->shape = FROM_FP;
 	else if (rule->cfa_register != arch->sp)
 		return false;
 	if (ra->kind == USTACK_PLACE_SAME && arch->link_register && walk->state.exact)
-		slot->shape |= SHAPE_RA_IN_LR;
+		slot->shape |= RA_IN_REGISTER;
 	else if (ra->kind != USTACK_PLACE_AT_CFA)
 		return false;
-	if (fp->kind == USTACK_PLACE_AT_CFA)
-		slot->shape |= SHAPE_SAVES_FP;
+	if (fp->kind == USTACK_PLACE_AT_CFA && fp_from_ra < 0 && fp_from_ra >= -FP_REACH)
+		slot->fp_from_ra = fp_from_ra;
 	else if (fp->kind != USTACK_PLACE_SAME)
 		return false;
-	slot->origin = rule->origin;
+	slot->rule_source = rule->origin;
 	return offset_from_base(rule, -(s64)arch->cfa_bias, &slot->sp_offset) &&
-	       offset_from_base(rule, ra->offset, &slot->ra_offset) &&
-	       offset_from_base(rule, fp->offset, &slot->fp_offset);
+	       offset_from_base(rule, ra->offset, &slot->ra_offset);
 }
 
 void ustack_cache_store(struct ustack_walk *walk, const struct ustack_mapping *mapping,
 			const struct ustack_rule *rule)
 {
-	u64 offset = walk->state.registers.pc + mapping->bias;
-	struct ustack_cache_slot *slot = slot_of(walk, mapping->table, offset);
 	struct ustack_cache_slot entry = {
-		.key = key_of(walk, offset, walk->state.exact),
-		.table = mapping->table,
+		.offset = walk->state.registers.pc + mapping->bias,
+		.tag = tag_of(walk, mapping, walk->state.exact),
+		.flags = walk->state.exact ? USTACK_WALK_EXACT : 0,
 	};
+	struct ustack_cache_slot *slot = slot_of(walk->cache, entry.offset);
 
-	if (!entry.table || !compact(walk, rule, &entry))
+	if (!mapping->table || !compact(walk, rule, &entry))
 		return;
-	if (slot->table && (slot->table != entry.table || slot->key != entry.key))
-		*second_slot(walk, slot) = *slot;
+	if (slot->tag && !holds(slot, entry.tag, entry.offset))
+		*second_slot_of(walk->cache, slot->offset) = *slot;
 	*slot = entry;
 }
 
 struct run {
 	struct ustack_walk_frame *frame;
+	const struct ustack_walk_frame *end;
 	u64 pc;
 	u64 sp;
 	u64 fp;
+	struct ustack_cache_slot *callee;
 };
+
+static inline void emit(struct ustack_walk_frame *frame, u64 pc, u32 object,
+			const struct ustack_cache_slot *slot)
+{
+	frame->address = pc;
+	frame->offset = slot->offset;
+	frame->object = object;
+	memcpy((u8 *)frame + offsetof(struct ustack_walk_frame, rule_source),
+	       (const u8 *)slot + offsetof(struct ustack_cache_slot, rule_source), FRAME_TAIL);
+}
+
+/* Goes on while return addresses stay in @mapping and the stack in its window. */
+static noinline void sprint(const struct ustack_walk *walk, const struct ustack_mapping *mapping,
+			    struct run *run)
+{
+	const struct ustack_window *stack = walk->stack;
+	const u64 first_pc = mapping->start + 1, pcs = mapping->end - first_pc;
+	/* Where a return address can lie with FP in the window too. */
+	const u64 first_ra = stack->start + FP_REACH, ras = stack->size - FP_REACH - 7;
+	const u64 tag = tag_of(walk, mapping, false), keep = ~walk->signature_mask;
+	struct ustack_rule_cache *cache = walk->cache;
+	struct ustack_walk_frame *frame = run->frame;
+	u64 pc = run->pc, sp = run->sp, fp = run->fp;
+	const u64 bias = mapping->bias;
+	const u32 object = mapping->object;
+	struct ustack_cache_slot *slot = run->callee;
+	const u8 *data;
+
+	if (stack->size < FP_REACH + 8)
+		return;
+	data = stack->data + FP_REACH;
+	while (pc - first_pc < pcs) {
+		struct ustack_cache_slot *callee = slot;
+		u64 base, ra_at, ra;
+
+		slot = (void *)cache + callee->next;
+		if (unlikely(!holds(slot, tag, pc + bias))) {
+			slot = find(cache, tag, pc + bias);
+			if (!slot)
+				break;
+			callee->next = (void *)slot - (void *)cache;
+		}
+		base = slot->shape & FROM_FP ? fp : sp;
+		ra_at = base - first_ra + slot->ra_offset;
+		base += slot->sp_offset;
+		if (unlikely(ra_at >= ras) || unlikely(base <= sp))
+			break;
+		memcpy(&ra, data + ra_at, sizeof(ra));
+		if (slot->fp_from_ra)
+			memcpy(&fp, data + ra_at + slot->fp_from_ra, sizeof(fp));
+		emit(frame, pc, object, slot);
+		run->callee = slot;
+		sp = base;
+		pc = ra & keep;
+		if (unlikely(++frame == run->end))
+			break;
+	}
+	run->frame = frame;
+	run->pc = pc;
+	run->sp = sp;
+	run->fp = fp;
+}
 
 enum outcome { STEPPED, STUCK, OUTERMOST };
 
@@ -106,31 +191,29 @@ static inline bool read_word(struct ustack_window *stack, u64 address, u64 *word
 	return true;
 }
 
-static inline enum outcome step(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-				struct run *run, bool exact)
+/* One frame: the first, the last, or one for which the window must move. */
+static inline enum outcome stride(struct ustack_walk *walk, const struct ustack_mapping *mapping,
+				  struct run *run, bool exact)
 {
-	u64 offset = run->pc + mapping->bias;
-	const struct ustack_cache_slot *slot = slot_of(walk, mapping->table, offset);
-	u64 key = key_of(walk, offset, exact);
+	struct ustack_cache_slot *slot = find(walk->cache, tag_of(walk, mapping, exact),
+					      run->pc + mapping->bias);
 	u64 base, sp, ra, fp = run->fp;
 
-	if (slot->key != key || slot->table != mapping->table) {
-		slot = second_slot(walk, slot);
-		if (slot->key != key || slot->table != mapping->table)
-			return STUCK;
-	}
-	*run->frame = (struct ustack_walk_frame){ run->pc, offset, mapping->object, slot->origin, exact };
-	if (slot->shape & SHAPE_OUTERMOST) {
+	if (!slot)
+		return STUCK;
+	emit(run->frame, run->pc, mapping->object, slot);
+	if (slot->shape & NO_CALLER) {
 		run->frame++;
 		return OUTERMOST;
 	}
-	base = slot->shape & SHAPE_FROM_FP ? run->fp : run->sp;
+	base = slot->shape & FROM_FP ? run->fp : run->sp;
 	sp = base + slot->sp_offset;
 	if (sp < run->sp || (sp == run->sp && !(exact && walk->arch->link_register)))
 		return STUCK;
-	if ((slot->shape & SHAPE_SAVES_FP) && !read_word(walk->stack, base + slot->fp_offset, &fp))
+	if (slot->fp_from_ra &&
+	    !read_word(walk->stack, base + slot->ra_offset + slot->fp_from_ra, &fp))
 		return STUCK;
-	if (exact && (slot->shape & SHAPE_RA_IN_LR)) {
+	if (slot->shape & RA_IN_REGISTER) {
 		u32 lr = walk->arch->tracked[USTACK_TRACK_RA];
 
 		if (!(walk->state.registers.known & ustack_register_bit(lr)))
@@ -139,46 +222,65 @@ static inline enum outcome step(struct ustack_walk *walk, const struct ustack_ma
 	} else if (!read_word(walk->stack, base + slot->ra_offset, &ra)) {
 		return STUCK;
 	}
-	run->pc = ra & ~walk->signature_mask;
-	run->sp = sp;
-	run->fp = fp;
-	run->frame++;
+	*run = (struct run){ run->frame + 1, run->end, ra & ~walk->signature_mask, sp, fp, slot };
 	return STEPPED;
 }
 
 static bool is_cached(const struct ustack_mapping *mapping)
 {
-	return mapping && mapping->table && mapping->object && mapping->kind == USTACK_MAPPING_TABLES;
+	return mapping->table && mapping->object && mapping->kind == USTACK_MAPPING_TABLES;
 }
 
-bool ustack_cache_run(struct ustack_walk *walk, const struct ustack_mapping *mapping)
+static bool holds_return_address(const struct ustack_mapping *mapping, u64 pc)
+{
+	return pc > mapping->start && pc <= mapping->end;
+}
+
+static enum outcome run_frames(struct ustack_walk *walk, const struct ustack_mapping **mapping,
+			       struct run *run)
+{
+	const struct ustack_mapping *current_mapping = *mapping;
+	enum outcome outcome = stride(walk, current_mapping, run, walk->state.exact);
+
+	while (outcome == STEPPED) {
+		if (run->frame != run->end)
+			sprint(walk, current_mapping, run);
+		if (run->frame == run->end || run->pc == walk->return_trampoline) {
+			current_mapping = NULL;
+			break;
+		}
+		if (holds_return_address(current_mapping, run->pc)) {
+			outcome = stride(walk, current_mapping, run, false);
+			continue;
+		}
+		current_mapping = ustack_mapping_at(walk, run->pc - 1);
+		if (!is_cached(current_mapping) || !holds_return_address(current_mapping, run->pc))
+			break;
+	}
+	*mapping = current_mapping;
+	return outcome;
+}
+
+bool ustack_cache_run(struct ustack_walk *walk, const struct ustack_mapping **mapping)
 {
 	struct ustack_walk_frame *first = walk->frames + walk->nr_frames;
-	const struct ustack_walk_frame *end = walk->frames + walk->max_depth;
 	struct ustack_walk_state *state = &walk->state;
 	const struct ustack_arch *arch = walk->arch;
 	u32 fp = arch->tracked[USTACK_TRACK_FP];
 	u64 *value = state->registers.value;
-	struct run run = { first, state->registers.pc, value[arch->sp], value[fp] };
-	enum outcome outcome = STEPPED;
+	struct run run = {
+		first, walk->frames + walk->max_depth, state->registers.pc, value[arch->sp], value[fp]
+	};
+	enum outcome outcome;
 
-	if (!is_cached(mapping) || state->sp_is_floor ||
+	if (!is_cached(*mapping) || state->sp_is_floor ||
 	    !(state->registers.known & ustack_register_bit(fp)))
 		return false;
-	if (state->exact)
-		outcome = step(walk, mapping, &run, true);
-	while (outcome == STEPPED && run.frame != end) {
-		if (run.pc <= mapping->start || run.pc >= mapping->end) {
-			mapping = ustack_recent_mapping(walk, run.pc - 1);
-			if (!is_cached(mapping) || run.pc == mapping->end)
-				break;
-		}
-		outcome = step(walk, mapping, &run, false);
-	}
-	if (run.frame == first)
-		return false;
-
+	outcome = run_frames(walk, mapping, &run);
 	walk->nr_frames = run.frame - walk->frames;
+	if (outcome == OUTERMOST || run.frame == first)
+		return outcome == OUTERMOST;
+
 	state->registers.pc = run.pc;
 	value[arch->sp] = run.sp;
 	value[fp] = run.fp;
@@ -186,5 +288,5 @@ bool ustack_cache_run(struct ustack_walk *walk, const struct ustack_mapping *map
 	state->unreadable = 0;
 	state->lost = ustack_extra_registers(arch);
 	state->exact = false;
-	return outcome == OUTERMOST;
+	return false;
 }

@@ -21,6 +21,11 @@ typedef signed char s8;
 typedef short s16;
 typedef int s32;
 typedef __INT64_TYPE__ s64;
+
+#ifndef __cplusplus
+#define noinline	__attribute__((__noinline__))
+#define unlikely(x)	__builtin_expect(!!(x), 0)
+#endif
 #endif
 
 #define USTACK_NO_LIMIT			(~(u64)0)

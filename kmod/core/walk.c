@@ -5,6 +5,7 @@
  */
 #include "cache.h"
 #include "code.h"
+#include "recent.h"
 
 /* Loaders drop their own arguments by raising SP. */
 #define INITIAL_STACK_SLACK	4096
@@ -13,23 +14,6 @@
 static u64 lookup_address(const struct ustack_walk *walk)
 {
 	return walk->state.registers.pc - !walk->state.exact;
-}
-
-static const struct ustack_mapping *find_mapping(struct ustack_walk *walk)
-{
-	u64 address = lookup_address(walk);
-	const struct ustack_mapping *known = ustack_recent_mapping(walk, address);
-	struct ustack_mapping *mapping;
-
-	if (known)
-		return known;
-	mapping = &walk->recent[walk->nr_mappings++ % USTACK_RECENT_MAPPINGS];
-	*mapping = (struct ustack_mapping){ .kind = USTACK_MAPPING_UNMAPPED };
-	walk->ops->find_mapping(walk, address, mapping);
-	/* These may be different next time, so no address is to find them again. */
-	if (mapping->kind == USTACK_MAPPING_UNMAPPED || mapping->kind == USTACK_MAPPING_UNAVAILABLE)
-		mapping->end = mapping->start;
-	return mapping;
 }
 
 /* With nothing on the stack beyond what the ABI owes a callee, there can be no caller. */
@@ -158,13 +142,21 @@ static void undo_uretprobe(struct ustack_walk *walk)
 	if (walk->ops->original_return(walk, walk->nr_returns++, registers->value[walk->arch->sp],
 				       &original))
 		registers->pc = original & ~walk->signature_mask;
+	/* Failing that, the frame is the trampoline itself, at its mapping's first byte. */
+	walk->state.exact = is_hijacked(walk);
 }
 
 static enum ustack_stop walk_once(struct ustack_walk *walk, const struct ustack_registers *registers)
 {
 	struct ustack_walk_state *state = &walk->state;
+	const struct ustack_arch *arch = walk->arch;
 
-	state->registers = *registers;
+	/* The cache needs only these, and mostly serves the first frame too. */
+	state->registers.pc = registers->pc;
+	state->registers.known = registers->known;
+	state->registers.value[arch->sp] = registers->value[arch->sp];
+	for (u32 track = USTACK_TRACK_RA; track <= USTACK_TRACK_FP; track++)
+		state->registers.value[arch->tracked[track]] = registers->value[arch->tracked[track]];
 	state->unreadable = 0;
 	state->lost = 0;
 	state->exact = true;
@@ -175,19 +167,17 @@ static enum ustack_stop walk_once(struct ustack_walk *walk, const struct ustack_
 
 	while (walk->nr_frames < walk->max_depth) {
 		const struct ustack_mapping *mapping;
-		u32 emitted = walk->nr_frames;
 		int result;
 
 		if (is_hijacked(walk))
 			undo_uretprobe(walk);
-		/* If that failed, the frame is the trampoline itself, at its mapping's first byte. */
-		if (is_hijacked(walk))
-			state->exact = true;
-		mapping = find_mapping(walk);
-		if (walk->caching && ustack_cache_run(walk, mapping))
+		mapping = ustack_mapping_at(walk, lookup_address(walk));
+		if (walk->caching && ustack_cache_run(walk, &mapping))
 			return USTACK_STOP_COMPLETE;
-		if (walk->nr_frames != emitted)
+		if (!mapping)
 			continue;
+		if (!walk->nr_frames)
+			state->registers = *registers;
 		result = emit_and_step(walk, mapping);
 		if (result != USTACK_STEPPED)
 			return result;

@@ -66,7 +66,7 @@ struct ustack_mapping {
 	u64 end;
 	/* Address + bias = file offset. Frames of object 0 get offset 0. */
 	u64 bias;
-	/* Equal only where all rules are equal, and never reused. 0: cache nothing. */
+	/* A serial number for the rules of the file, never reused. 0: cache nothing. */
 	u64 table;
 	/* From struct ustack_elf, in the program and its interpreter only. */
 	struct ustack_extent entry_stub;
@@ -100,13 +100,17 @@ struct ustack_walk_ops {
 #define USTACK_RECENT_MAPPINGS	8
 
 struct ustack_cache_slot {
-	u64 key;
-	u64 table;
-	s32 sp_offset;
+	u64 offset;
+	u64 tag;		/* table, choice of tables, and whether the PC is exact */
+	s32 sp_offset;		/* both from the base register */
 	s32 ra_offset;
-	s32 fp_offset;
-	u16 origin;
-	u16 shape;
+	s8 fp_from_ra;		/* 0: FP stays */
+	u8 shape;
+	u16 next;		/* where in the cache its caller was last time: only a hint */
+	/* As in a frame. */
+	u8 rule_source;
+	u8 flags;
+	u16 reserved;
 };
 
 /* Plain rules seen lately, in any process. Starts zeroed; serves one walk at a time. */
