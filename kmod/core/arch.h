@@ -49,6 +49,9 @@ struct ustack_arch {
 	/* Code that is known by its bytes. Each list ends with an empty pattern. */
 	const struct ustack_pattern *trampolines;
 	const struct ustack_pattern *stubs;
+	/* A leaf's clone call, up to where it tests the result. The child has a new stack. */
+	const struct ustack_pattern *clones;
+	u8 syscall_result;
 	/* The size of an instruction at @code (16 bytes) that only marks a target, or 0. */
 	u32 (*landing_pad)(const u8 *code);
 	/* Whether @code is a direct jump, and how far it goes. */

@@ -8,16 +8,21 @@
 #include "arm64.h"
 #include "pattern.h"
 
-#define FOUR(base)	(base), (base) + 8, (base) + 16, (base) + 24
-#define SIXTEEN(base)	FOUR(base), FOUR((base) + 32), FOUR((base) + 64), FOUR((base) + 96)
-
 /* struct rt_sigframe: x0 to x30, SP and PC in a row. */
-static const struct ustack_signal_layout signal_frame = { 568, { SIXTEEN(312), SIXTEEN(440) } };
+static const struct ustack_signal_layout signal_frame = {
+	.pc = 568,
+	.registers = {
+		312, 320, 328, 336, 344, 352, 360, 368, 376, 384, 392, 400, 408, 416, 424, 432,
+		440, 448, 456, 464, 472, 480, 488, 496, 504, 512, 520, 528, 536, 544, 552, 560,
+	},
+};
 
 #define BYTES(word)	{ (word) & 0xff, (word) >> 8 & 0xff, (word) >> 16 & 0xff, (word) >> 24 }
 #define WORD(word, any)	{ 4, BYTES(word), BYTES(any) }
 
-#define MOV_139_X8	WORD(0xd2801168, 0)
+#define MOV_X8(n)	WORD(0xd2800008 | (n) << 5, 0)
+#define CMP_X0_0	WORD(0xf100001f, 0)
+#define B_EQ		WORD(0x54000000, 0x00ffffe0)
 #define SVC		WORD(0xd4000001, 0)
 #define BTI_C		WORD(0xd503245f, 0)
 #define NOP		WORD(0xd503201f, 0)
@@ -30,7 +35,7 @@ static const struct ustack_signal_layout signal_frame = { 568, { SIXTEEN(312), S
 #define PUSH_X16_X30	{ 4, BYTES(0xa9bf7bf0), { 0 }, 16 }
 
 static const struct ustack_pattern trampolines[] = {
-	{ { MOV_139_X8, SVC }, .alignment = 4, .signal = &signal_frame },
+	{ { MOV_X8(139), SVC }, .alignment = 4, .signal = &signal_frame },
 	{}
 };
 
@@ -49,6 +54,12 @@ static const struct ustack_pattern stubs[] = {
 	{ { BTI_C, ADRP_X16, LDR_X17_X16 }, .alignment = 4 },
 	/* The veneer of a call that is out of range. */
 	{ { ADRP_X16, ADD_X16_X16, BR_X16 }, .alignment = 4 },
+	{}
+};
+
+static const struct ustack_pattern clones[] = {
+	{ { MOV_X8(220), SVC, CMP_X0_0, B_EQ }, .alignment = 4 },
+	{ { MOV_X8(435), SVC, CMP_X0_0, B_EQ }, .alignment = 4 },
 	{}
 };
 
@@ -93,6 +104,8 @@ const struct ustack_arch ustack_arch_arm64 = {
 	},
 	.trampolines = trampolines,
 	.stubs = stubs,
+	.clones = clones,
+	.syscall_result = 0,
 	.landing_pad = landing_pad,
 	.direct_jump = direct_jump,
 	.entry_stub_size = entry_stub_size,

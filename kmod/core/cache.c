@@ -21,7 +21,8 @@ _Static_assert(sizeof(struct ustack_rule_cache) <= 1 << 16, "a slot's next must 
 
 enum shape { FROM_FP = 1, RA_IN_REGISTER = 2, NO_CALLER = 4 };
 
-static u64 tag_of(const struct ustack_walk *walk, const struct ustack_mapping *mapping, bool exact)
+static __always_inline u64 tag_of(const struct ustack_walk *walk,
+				  const struct ustack_mapping *mapping, bool exact)
 {
 	return (mapping->table * USTACK_TABLES_CHOICES + walk->tables) * 2 + exact;
 }
@@ -38,12 +39,13 @@ static struct ustack_cache_slot *second_slot_of(struct ustack_rule_cache *cache,
 	return &cache->slots[(u32)((u32)offset * 0x9e3779b1U) / (-1U / USTACK_CACHE_SLOTS + 1)];
 }
 
-static inline bool holds(const struct ustack_cache_slot *slot, u64 tag, u64 offset)
+static __always_inline bool holds(const struct ustack_cache_slot *slot, u64 tag, u64 offset)
 {
 	return slot->offset == offset && slot->tag == tag;
 }
 
-static inline struct ustack_cache_slot *find(struct ustack_rule_cache *cache, u64 tag, u64 offset)
+static __always_inline struct ustack_cache_slot *find(struct ustack_rule_cache *cache, u64 tag,
+						      u64 offset)
 {
 	struct ustack_cache_slot *slot = slot_of(cache, offset);
 
@@ -115,11 +117,11 @@ struct run {
 	u64 pc;
 	u64 sp;
 	u64 fp;
-	struct ustack_cache_slot *callee;
+	struct ustack_cache_slot *callee;	/* of the frame stepped over last */
 };
 
-static inline void emit(struct ustack_walk_frame *frame, u64 pc, u32 object,
-			const struct ustack_cache_slot *slot)
+static __always_inline void emit(struct ustack_walk_frame *frame, u64 pc, u32 object,
+				 const struct ustack_cache_slot *slot)
 {
 	frame->address = pc;
 	frame->offset = slot->offset;
@@ -150,7 +152,8 @@ static noinline void sprint(const struct ustack_walk *walk, const struct ustack_
 	data = stack->data + FP_REACH;
 	while (pc - first_pc < pcs) {
 		struct ustack_cache_slot *callee = slot;
-		u64 base, ra_at, ra;
+		u64 base, ra_at;
+		const u8 *ra;
 
 		slot = (void *)cache + callee->next;
 		if (unlikely(!holds(slot, tag, pc + bias))) {
@@ -164,13 +167,13 @@ static noinline void sprint(const struct ustack_walk *walk, const struct ustack_
 		base += slot->sp_offset;
 		if (unlikely(ra_at >= ras) || unlikely(base <= sp))
 			break;
-		memcpy(&ra, data + ra_at, sizeof(ra));
-		if (slot->fp_from_ra)
-			memcpy(&fp, data + ra_at + slot->fp_from_ra, sizeof(fp));
-		emit(frame, pc, object, slot);
-		run->callee = slot;
 		sp = base;
-		pc = ra & keep;
+		emit(frame, pc, object, slot);
+		ra = data + ra_at;
+		if (slot->fp_from_ra)
+			memcpy(&fp, ra + slot->fp_from_ra, sizeof(fp));
+		memcpy(&pc, ra, sizeof(pc));
+		pc &= keep;
 		if (unlikely(++frame == run->end))
 			break;
 	}
@@ -178,11 +181,12 @@ static noinline void sprint(const struct ustack_walk *walk, const struct ustack_
 	run->pc = pc;
 	run->sp = sp;
 	run->fp = fp;
+	run->callee = slot;
 }
 
 enum outcome { STEPPED, STUCK, OUTERMOST };
 
-static inline bool read_word(struct ustack_window *stack, u64 address, u64 *word)
+static __always_inline bool read_word(struct ustack_window *stack, u64 address, u64 *word)
 {
 	if (!ustack_window_holds(stack, address, 8) &&
 	    !(ustack_window_reach(stack, address) && ustack_window_holds(stack, address, 8)))
@@ -192,8 +196,9 @@ static inline bool read_word(struct ustack_window *stack, u64 address, u64 *word
 }
 
 /* One frame: the first, the last, or one for which the window must move. */
-static inline enum outcome stride(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-				  struct run *run, bool exact)
+static __always_inline enum outcome stride(struct ustack_walk *walk,
+					   const struct ustack_mapping *mapping, struct run *run,
+					   bool exact)
 {
 	struct ustack_cache_slot *slot = find(walk->cache, tag_of(walk, mapping, exact),
 					      run->pc + mapping->bias);

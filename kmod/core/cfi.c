@@ -63,7 +63,7 @@ struct run {
 	struct ustack_cfi_machine *machine;
 };
 
-static s64 take_unsigned(struct ustack_cursor *in)
+static __always_inline s64 take_unsigned(struct ustack_cursor *in)
 {
 	return ustack_min(ustack_take_uleb(in), OUT_OF_RANGE);
 }
@@ -73,7 +73,7 @@ static s64 scale(const struct run *run, s64 factor)
 	return ustack_fits_s32(factor) ? factor * run->cie->data_alignment : OUT_OF_RANGE;
 }
 
-static int tracked_as(const struct run *run, u64 column)
+static __always_inline int tracked_as(const struct run *run, u64 column)
 {
 	if (column == run->cie->ra_column)
 		return USTACK_TRACK_RA;
@@ -162,7 +162,7 @@ static struct ustack_cursor take_expression(struct ustack_cursor *in)
 	struct ustack_cursor expression = *in;
 
 	ustack_skip(in, size);
-	expression.end = in->position;
+	expression.end = ustack_min(in->position, in->end);
 	return expression;
 }
 
@@ -319,7 +319,7 @@ static void restore_state(const struct run *run)
 }
 
 /* Runs one instruction. Returns by how many units it advances the location. */
-static u32 execute(const struct run *run)
+static __always_inline u32 execute(const struct run *run)
 {
 	struct ustack_cfi_row *row = run->row;
 	struct ustack_cursor *in = run->in;
@@ -385,6 +385,16 @@ static u32 execute(const struct run *run)
 	return 0;
 }
 
+/* Runs one row's instructions. Returns the row's size, or 0 if they were the last. */
+static u64 run_to_advance(const struct run *run)
+{
+	u32 units = 0;
+
+	while (!units && run->in->position < run->in->end)
+		units = execute(run);
+	return (u64)units * run->cie->code_alignment;
+}
+
 void ustack_cfi_run_cie(struct ustack_reader *reader, struct ustack_cursor *in,
 			struct ustack_cie *cie)
 {
@@ -393,10 +403,8 @@ void ustack_cfi_run_cie(struct ustack_reader *reader, struct ustack_cursor *in,
 	cie->initial.rule.kind = USTACK_KIND_STEP;
 	cie->initial.rule.origin = USTACK_FROM_EH_FRAME;
 	cie->initial.cfa_unsupported = true;
-	while (!in->fault && in->position < in->end) {
-		if (execute(&run))
-			ustack_cursor_fail(in, USTACK_FAULT_CIE);
-	}
+	if (run_to_advance(&run))
+		ustack_cursor_fail(in, USTACK_FAULT_CIE);
 }
 
 void ustack_cfi_rewind(struct ustack_eh_state *state)
@@ -452,14 +460,13 @@ u64 ustack_cfi_row_at(struct ustack_reader *reader, u64 address, struct ustack_r
 	in.position = machine->position;
 	in.end = state->fde.program_end;
 	if (in.end - state->fde.program > USTACK_MAX_FDE_BYTES)
-		in.fault = USTACK_FAULT_TOO_LARGE;
+		ustack_cursor_fail(&in, USTACK_FAULT_TOO_LARGE);
 
 	while (!in.fault && machine->next_location <= address) {
-		u64 advance = 0;
+		u64 advance;
 
 		machine->location = machine->next_location;
-		while (!advance && !in.fault && in.position < in.end)
-			advance = (u64)execute(&run) * run.cie->code_alignment;
+		advance = run_to_advance(&run);
 		machine->next_location = advance ? ustack_end_of(machine->location, advance) :
 						   USTACK_NO_LIMIT;
 	}

@@ -48,6 +48,15 @@ bool ustack_find_trampoline(struct ustack_walk *walk, const struct ustack_mappin
 	return true;
 }
 
+bool ustack_in_clone(struct ustack_walk *walk, const struct ustack_mapping *mapping)
+{
+	struct ustack_match match;
+	struct ustack_code code;
+
+	return read_around(walk, mapping, &code) &&
+	       ustack_match_code(walk->arch->clones, &code, &match);
+}
+
 struct code_window {
 	struct ustack_window window;
 	struct ustack_walk *walk;

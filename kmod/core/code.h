@@ -12,6 +12,9 @@
 bool ustack_find_trampoline(struct ustack_walk *walk, const struct ustack_mapping *mapping,
 			    const struct ustack_signal_layout **layout);
 
+/* Whether the PC, which is exact, lies around the system call of the C library's clone(). */
+bool ustack_in_clone(struct ustack_walk *walk, const struct ustack_mapping *mapping);
+
 /* Gives the rule in a PLT stub, or in a vDSO that has no tables. */
 bool ustack_rule_from_code(struct ustack_walk *walk, const struct ustack_mapping *mapping,
 			   struct ustack_rule *rule);

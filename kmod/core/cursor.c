@@ -16,29 +16,21 @@ void ustack_take_bytes(struct ustack_cursor *cursor, void *to, size_t size)
 	memset(to, 0, size);
 }
 
-u64 ustack_take(struct ustack_cursor *cursor, u32 size)
+/* As the bytes lie in memory, followed by zeros. */
+u64 ustack_take_word_slow(struct ustack_cursor *cursor, u32 size)
 {
-	const struct ustack_window *window = cursor->window;
 	u64 word = 0;
 
-	/* A whole word is one load; the bytes past @size are dropped below. */
-	if (ustack_cursor_has(cursor, size) &&
-	    ustack_window_holds(window, cursor->position, sizeof(word))) {
-		memcpy(&word, window->data + (cursor->position - window->start), sizeof(word));
-		cursor->position += size;
-	} else {
-		ustack_take_bytes(cursor, &word, size);
-	}
-	if (cursor->big_endian != USTACK_NATIVE_BIG_ENDIAN)
-		word = __builtin_bswap64(word);
-	if (cursor->big_endian)
-		return word >> (64 - 8 * size);
-	return word & (USTACK_NO_LIMIT >> (64 - 8 * size));
+	ustack_take_bytes(cursor, &word, size);
+	return word;
 }
 
-s64 ustack_take_signed(struct ustack_cursor *cursor, u32 size)
+u8 ustack_take_byte_slow(struct ustack_cursor *cursor)
 {
-	return ustack_sign_extend(ustack_take(cursor, size), 8 * size);
+	u8 byte;
+
+	ustack_take_bytes(cursor, &byte, sizeof(byte));
+	return byte;
 }
 
 static u64 take_leb(struct ustack_cursor *cursor, u32 *bits)
@@ -56,7 +48,7 @@ static u64 take_leb(struct ustack_cursor *cursor, u32 *bits)
 	return 0;
 }
 
-u64 ustack_take_uleb(struct ustack_cursor *cursor)
+u64 ustack_take_uleb_slow(struct ustack_cursor *cursor)
 {
 	u32 bits;
 

@@ -28,8 +28,11 @@ static inline struct ustack_cursor ustack_cursor_at(struct ustack_window *window
 
 static inline void ustack_cursor_fail(struct ustack_cursor *cursor, enum ustack_fault fault)
 {
-	if (!cursor->fault)
-		cursor->fault = fault;
+	if (!fault || cursor->fault)
+		return;
+	cursor->fault = fault;
+	/* So that reads need not test for a fault as well. */
+	cursor->end = 0;
 }
 
 static inline bool ustack_cursor_has(struct ustack_cursor *cursor, u64 size)
@@ -46,32 +49,68 @@ static inline void ustack_skip(struct ustack_cursor *cursor, u64 size)
 }
 
 void ustack_take_bytes(struct ustack_cursor *cursor, void *to, size_t size);
-/* @size is 1, 2, 4 or 8. */
-u64 ustack_take(struct ustack_cursor *cursor, u32 size);
-s64 ustack_take_signed(struct ustack_cursor *cursor, u32 size);
-u64 ustack_take_uleb(struct ustack_cursor *cursor);
+u64 ustack_take_word_slow(struct ustack_cursor *cursor, u32 size);
+u8 ustack_take_byte_slow(struct ustack_cursor *cursor);
+u64 ustack_take_uleb_slow(struct ustack_cursor *cursor);
 s64 ustack_take_sleb(struct ustack_cursor *cursor);
 
-static inline u8 ustack_take_byte(struct ustack_cursor *cursor)
+/* The low @bits bits of @value, as a signed number. */
+static __always_inline s64 ustack_sign_extend(u64 value, u32 bits)
+{
+	return (s64)(value << (64 - bits)) >> (64 - bits);
+}
+
+/* @size is 1, 2, 4 or 8. */
+static __always_inline u64 ustack_take(struct ustack_cursor *cursor, u32 size)
 {
 	const struct ustack_window *window = cursor->window;
-	u64 at = cursor->position - window->start;
+	u64 position = cursor->position;
+	u64 word;
 
-	if (cursor->fault || cursor->position >= cursor->end || at >= window->size)
-		return ustack_take(cursor, 1);
-	cursor->position++;
-	return window->data[at];
+	/* A whole word is one load; the bytes past @size are dropped below. */
+	if (unlikely(position >= cursor->end || size > cursor->end - position ||
+		     !ustack_window_holds(window, position, sizeof(word)))) {
+		word = ustack_take_word_slow(cursor, size);
+	} else {
+		memcpy(&word, window->data + (position - window->start), sizeof(word));
+		cursor->position = position + size;
+	}
+	if (cursor->big_endian != USTACK_NATIVE_BIG_ENDIAN)
+		word = __builtin_bswap64(word);
+	if (cursor->big_endian)
+		return word >> (64 - 8 * size);
+	return word & (USTACK_NO_LIMIT >> (64 - 8 * size));
+}
+
+static __always_inline s64 ustack_take_signed(struct ustack_cursor *cursor, u32 size)
+{
+	return ustack_sign_extend(ustack_take(cursor, size), 8 * size);
+}
+
+static __always_inline u8 ustack_take_byte(struct ustack_cursor *cursor)
+{
+	const struct ustack_window *window = cursor->window;
+	u64 position = cursor->position;
+
+	if (unlikely(position >= cursor->end || position - window->start >= window->size))
+		return ustack_take_byte_slow(cursor);
+	cursor->position = position + 1;
+	return window->data[position - window->start];
+}
+
+static __always_inline u64 ustack_take_uleb(struct ustack_cursor *cursor)
+{
+	u8 first = ustack_take_byte(cursor);
+
+	if (first < 0x80)
+		return first;
+	cursor->position--;
+	return ustack_take_uleb_slow(cursor);
 }
 
 static inline bool ustack_fits_s32(s64 value)
 {
 	return value == (s32)value;
-}
-
-/* The low @bits bits of @value, as a signed number. */
-static inline s64 ustack_sign_extend(u64 value, u32 bits)
-{
-	return (s64)(value << (64 - bits)) >> (64 - bits);
 }
 
 #endif /* USTACK_CORE_CURSOR_H */

@@ -58,7 +58,7 @@ static void take_augmentation(struct ustack_cursor *in, const char *letters,
 	struct ustack_cursor data = *in;
 
 	ustack_skip(in, size);
-	data.end = in->position;
+	data.end = ustack_min(in->position, in->end);
 	for (; *letters; letters++) {
 		switch (*letters) {
 		case 'R':
@@ -245,15 +245,18 @@ static enum ustack_fault enter_fde(struct ustack_reader *reader, u32 number)
 	return USTACK_FAULT_NONE;
 }
 
-const struct ustack_span *ustack_eh_lookup(struct ustack_reader *reader, u64 address)
+static bool in_current_fde(const struct ustack_eh_state *state, u64 address)
+{
+	return state->fde_number && address >= state->fde.start && address < state->fde_limit;
+}
+
+/* Makes the FDE that holds @address the current one or, failing that, fills the span. */
+static bool find_fde(struct ustack_reader *reader, u64 address)
 {
 	struct ustack_eh_state *state = &reader->eh;
 	struct ustack_found found = { .limit = USTACK_NO_LIMIT };
 	enum ustack_fault fault = reader->elf->eh_frame_fault;
-	struct ustack_span *span = &state->span;
 
-	if (ustack_span_answers(span, address))
-		return span;
 	if (ustack_elf_needs_index(reader->elf) && !reader->index)
 		fault = USTACK_FAULT_UNAVAILABLE;
 	if (!fault)
@@ -261,19 +264,33 @@ const struct ustack_span *ustack_eh_lookup(struct ustack_reader *reader, u64 add
 				      address, &found);
 	if (!fault && found.count)
 		fault = enter_fde(reader, found.count);
-
-	span->start = address;
-	span->end = found.limit;
-	if (!fault && found.count && address >= state->fde.start && address < state->fde.end) {
-		span->end = ustack_min(span->end, ustack_cfi_row_at(reader, address, &span->rule));
-		return span;
+	if (!fault && found.count) {
+		state->fde_limit = ustack_min(found.limit, state->fde.end);
+		if (in_current_fde(state, address))
+			return true;
 	}
+
 	/* What an incomplete index lacks may well be in the section. */
 	if (!fault && reader->index)
 		fault = reader->index->fault;
+	state->span.end = found.limit;
 	if (fault)
-		ustack_rule_fail(&span->rule, USTACK_FROM_EH_FRAME, fault);
+		ustack_rule_fail(&state->span.rule, USTACK_FROM_EH_FRAME, fault);
 	else
-		ustack_rule_reset(&span->rule, USTACK_KIND_HOLE);
+		ustack_rule_reset(&state->span.rule, USTACK_KIND_HOLE);
+	return false;
+}
+
+const struct ustack_span *ustack_eh_lookup(struct ustack_reader *reader, u64 address)
+{
+	struct ustack_eh_state *state = &reader->eh;
+	struct ustack_span *span = &state->span;
+
+	if (ustack_span_answers(span, address))
+		return span;
+	span->start = address;
+	if (in_current_fde(state, address) || find_fde(reader, address))
+		span->end = ustack_min(ustack_cfi_row_at(reader, address, &span->rule),
+				       state->fde_limit);
 	return span;
 }

@@ -53,6 +53,8 @@ struct ustack_eh_state {
 	/* The FDE last used, if fde_number is not 0. */
 	u32 fde_number;
 	struct ustack_eh_fde fde;
+	/* Up to where, from its start, the search is known to lead to that FDE. */
+	u64 fde_limit;
 	struct ustack_cfi_machine machine;
 	struct ustack_span span;
 };

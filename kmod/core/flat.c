@@ -6,47 +6,41 @@
  * are rows, so every offset has exactly one.
  */
 #include "flat.h"
-#include "pack.h"
 
 #define RULE_UNIT	2
 #define NARROW_BYTES	(256 * RULE_UNIT)
-#define BUCKETS		(1U << USTACK_CHUNK_BUCKET_BITS)
-#define NO_RULE		0xffff
+#define NO_RULE		USTACK_CHUNK_MAX_RULES
 
-static u32 bucket_of(const u8 *packed, u32 size)
+_Static_assert(USTACK_MAX_PACKED % RULE_UNIT == 0, "padding must fit as well");
+
+static u32 bucket_of(const struct ustack_rule *rule)
 {
-	u32 hash = 0;
+	u32 hash = rule->kind + 8 * rule->cfa_offset + 509 * rule->saved[USTACK_TRACK_FP].offset +
+		   65537 * rule->saved[USTACK_TRACK_EXTRA].offset;
 
-	for (u32 i = 0; i < size; i++)
-		hash = (hash + packed[i]) * 0x9e3779b1;
-	return hash >> (32 - USTACK_CHUNK_BUCKET_BITS);
+	return hash * 0x9e3779b1 >> (32 - USTACK_CHUNK_BUCKET_BITS);
 }
 
-/* Returns the place of @rule among the distinct ones, or NO_RULE if they are too many. */
-static u16 intern(struct ustack_chunk_scratch *scratch, const struct ustack_rule *rule)
+/* Returns the index of @rule among the distinct ones, or NO_RULE if they are too many. */
+static u32 intern(struct ustack_chunk_scratch *scratch, const struct ustack_rule *rule)
 {
-	u8 packed[USTACK_MAX_PACKED + RULE_UNIT];
-	u32 size = ustack_rule_pack(rule, packed);
-	u32 bucket;
+	u16 *bucket = &scratch->buckets[bucket_of(rule)];
+	u32 index = scratch->nr_rules;
 
-	while (size % RULE_UNIT)
-		packed[size++] = 0;
-	if (scratch->nr_rules == USTACK_CHUNK_MAX_RULES ||
-	    scratch->rule_bytes + size > USTACK_CHUNK_MAX_RULE_BYTES)
-		return NO_RULE;
-	/* There are more buckets than rules, so one is free. No rule is the prefix of another. */
-	for (bucket = bucket_of(packed, size); scratch->buckets[bucket] != NO_RULE;
-	     bucket = (bucket + 1) % BUCKETS) {
-		u32 at = scratch->buckets[bucket] * RULE_UNIT;
-
-		if (at + size <= scratch->rule_bytes && !memcmp(scratch->rules + at, packed, size))
-			return scratch->buckets[bucket];
+	for (u32 link = *bucket; link; link = scratch->links[link - 1]) {
+		if (ustack_rule_equal(&scratch->rules[link - 1], rule))
+			return link - 1;
 	}
-	scratch->buckets[bucket] = scratch->rule_bytes / RULE_UNIT;
-	memcpy(scratch->rules + scratch->rule_bytes, packed, size);
-	scratch->rule_bytes += size;
-	scratch->nr_rules++;
-	return scratch->buckets[bucket];
+	if (index == USTACK_CHUNK_MAX_RULES)
+		return NO_RULE;
+	scratch->rules[index] = *rule;
+	scratch->links[index] = *bucket;
+	*bucket = ++scratch->nr_rules;
+	scratch->places[index] = scratch->rule_bytes / RULE_UNIT;
+	scratch->rule_bytes += ustack_rule_pack(rule, scratch->packed + scratch->rule_bytes);
+	if (scratch->rule_bytes % RULE_UNIT)
+		scratch->packed[scratch->rule_bytes++] = 0;
+	return index;
 }
 
 enum ustack_build ustack_chunk_build(struct ustack_chunk_scratch *scratch,
@@ -54,30 +48,29 @@ enum ustack_build ustack_chunk_build(struct ustack_chunk_scratch *scratch,
 				     u64 chunk_number)
 {
 	u64 base = chunk_number << USTACK_CHUNK_SHIFT;
-	u64 work_before = reader->work;
-	u16 last = NO_RULE;
+	u64 size = ustack_end_of(base, USTACK_CHUNK_SIZE) - base;
+	u64 work_limit = reader->work + USTACK_CHUNK_MAX_WORK;
+	u32 last = NO_RULE;
 
 	scratch->nr_rows = 0;
 	scratch->nr_rules = 0;
 	scratch->rule_bytes = 0;
-	memset(scratch->buckets, 0xff, sizeof(scratch->buckets));
+	memset(scratch->buckets, 0, sizeof(scratch->buckets));
 
-	for (u64 at = 0; at < USTACK_CHUNK_SIZE && base + at != USTACK_NO_LIMIT;) {
-		struct ustack_rule rule;
-		u64 end = ustack_lookup(reader, tables, base + at, &rule);
-		u16 place;
+	/* Each round advances, so there are at most as many rows as bytes. */
+	for (u64 at = 0; at < size;) {
+		const struct ustack_rule *rule;
+		u64 end = ustack_peek(reader, tables, base + at, &rule);
+		u32 index = intern(scratch, rule);
 
-		if (rule.kind == USTACK_KIND_UNAVAILABLE)
+		if (rule->kind == USTACK_KIND_UNAVAILABLE)
 			return USTACK_BUILD_UNAVAILABLE;
-		place = intern(scratch, &rule);
-		if (place == NO_RULE || reader->work - work_before > USTACK_CHUNK_MAX_WORK)
+		if (index == NO_RULE || reader->work > work_limit || end <= base + at)
 			return USTACK_BUILD_TOO_COMPLEX;
-		if (place != last) {
-			if (scratch->nr_rows == USTACK_CHUNK_MAX_ROWS)
-				return USTACK_BUILD_TOO_COMPLEX;
+		if (index != last) {
 			scratch->starts[scratch->nr_rows] = at;
-			scratch->row_rules[scratch->nr_rows++] = place;
-			last = place;
+			scratch->row_rules[scratch->nr_rows++] = index;
+			last = index;
 		}
 		at = end - base;
 	}
@@ -99,14 +92,16 @@ void ustack_chunk_copy(const struct ustack_chunk_scratch *scratch, struct ustack
 	chunk->rule_bytes = scratch->rule_bytes;
 	memcpy(out, scratch->starts, scratch->nr_rows * sizeof(u16));
 	out += scratch->nr_rows * sizeof(u16);
-	memcpy(out, scratch->rules, scratch->rule_bytes);
+	memcpy(out, scratch->packed, scratch->rule_bytes);
 	out += scratch->rule_bytes;
-	if (scratch->rule_bytes > NARROW_BYTES) {
-		memcpy(out, scratch->row_rules, scratch->nr_rows * sizeof(u16));
-		return;
+	for (u32 row = 0; row < scratch->nr_rows; row++) {
+		u16 place = scratch->places[scratch->row_rules[row]];
+
+		if (scratch->rule_bytes > NARROW_BYTES)
+			((u16 *)out)[row] = place;
+		else
+			out[row] = place;
 	}
-	for (u32 row = 0; row < scratch->nr_rows; row++)
-		out[row] = scratch->row_rules[row];
 }
 
 u64 ustack_chunk_lookup(const struct ustack_chunk *chunk, u64 offset, struct ustack_rule *rule)

@@ -3,18 +3,18 @@
 #ifndef USTACK_CORE_FLAT_H
 #define USTACK_CORE_FLAT_H
 
+#include "pack.h"
 #include "reader.h"
 
 /* Chunk N covers the file offsets whose bits above the shift are N. */
-#define USTACK_CHUNK_SHIFT	14
+#define USTACK_CHUNK_SHIFT	12
 #define USTACK_CHUNK_SIZE	(1U << USTACK_CHUNK_SHIFT)
 
-/* Compilers stay under a quarter of each. A chunk past one is too complex. */
-#define USTACK_CHUNK_MAX_ROWS		8192
-#define USTACK_CHUNK_MAX_RULES		1536
-#define USTACK_CHUNK_MAX_RULE_BYTES	16384
-#define USTACK_CHUNK_MAX_WORK		(1U << 20)
-#define USTACK_CHUNK_BUCKET_BITS	11
+/* Compilers stay under a third of each. A chunk past one is too complex. */
+#define USTACK_CHUNK_MAX_RULES	256
+#define USTACK_CHUNK_MAX_WORK	(1U << 18)
+
+#define USTACK_CHUNK_BUCKET_BITS	6
 
 /* One block, with no pointers, that never changes once it is copied out. */
 struct ustack_chunk {
@@ -23,15 +23,19 @@ struct ustack_chunk {
 	/* Then each row's start, the packed rules, and each row's rule. */
 };
 
-/* About 52 KiB. Needs no initialisation. */
+/* About 34 KiB. Needs no initialisation. */
 struct ustack_chunk_scratch {
 	u32 nr_rows;
 	u32 nr_rules;
 	u32 rule_bytes;
-	u16 starts[USTACK_CHUNK_MAX_ROWS];
-	u16 row_rules[USTACK_CHUNK_MAX_ROWS];
-	u16 buckets[1U << USTACK_CHUNK_BUCKET_BITS];
-	u8 rules[USTACK_CHUNK_MAX_RULE_BYTES];
+	u16 starts[USTACK_CHUNK_SIZE];
+	u8 row_rules[USTACK_CHUNK_SIZE];
+	/* The distinct rules, chained by hash; a link is an index plus one. */
+	u16 buckets[1 << USTACK_CHUNK_BUCKET_BITS];
+	u16 links[USTACK_CHUNK_MAX_RULES];
+	struct ustack_rule rules[USTACK_CHUNK_MAX_RULES];
+	u16 places[USTACK_CHUNK_MAX_RULES];
+	u8 packed[USTACK_CHUNK_MAX_RULES * USTACK_MAX_PACKED];
 };
 
 enum ustack_build {

@@ -6,16 +6,36 @@ void ustack_reader_init(struct ustack_reader *reader, const struct ustack_elf *e
 			const struct ustack_index *index,
 			struct ustack_window *const windows[USTACK_STREAMS])
 {
-	memset(reader, 0, sizeof(*reader));
 	reader->elf = elf;
 	reader->index = index;
 	memcpy(reader->windows, windows, sizeof(reader->windows));
+	reader->work = 0;
+
+	/* These say that the rest, some kilobytes, is not in use. */
+	reader->sframe.header = (struct ustack_sframe_header){ 0 };
+	reader->sframe.search.depth = 0;
+	reader->sframe.fde_number = 0;
+	reader->sframe.span.end = 0;
+	reader->eh.search.depth = 0;
+	reader->eh.cies[0].position = 0;
+	reader->eh.cies[1].position = 0;
+	reader->eh.cie = 0;
+	reader->eh.fde_number = 0;
+	reader->eh.span.end = 0;
 }
 
-static void narrow(struct ustack_span *answer, const struct ustack_span *consulted)
-{
-	answer->end = ustack_min(answer->end, consulted->end);
-}
+/* A rule that lasts until the reader's next lookup, and the ELF address at which it ends. */
+struct answer {
+	const struct ustack_rule *rule;
+	u64 end;
+};
+
+static const struct ustack_rule hole = { .kind = USTACK_KIND_HOLE };
+static const struct ustack_rule wrong_plt_row = {
+	.kind = USTACK_KIND_HOLE,
+	.origin = USTACK_FROM_SFRAME,
+	.fault = USTACK_FAULT_KNOWN_WRONG,
+};
 
 /* GNU ld describes .plt.got, which pushes nothing, as if it had pushed a word. */
 static bool is_wrong_plt_row(const struct ustack_reader *reader, const struct ustack_rule *rule)
@@ -27,14 +47,20 @@ static bool is_wrong_plt_row(const struct ustack_reader *reader, const struct us
 	       fde->nr_rows == 1 && rule->cfa_register == arch->sp && rule->cfa_offset == 16;
 }
 
-static void ask_sframe(struct ustack_reader *reader, struct ustack_span *answer)
+static struct answer ask_sframe(struct ustack_reader *reader, u64 address)
 {
-	const struct ustack_span *span = ustack_sframe_lookup(reader, answer->start);
+	const struct ustack_span *span = ustack_sframe_lookup(reader, address);
 
-	narrow(answer, span);
-	answer->rule = span->rule;
 	if (is_wrong_plt_row(reader, &span->rule))
-		ustack_rule_fail(&answer->rule, USTACK_FROM_SFRAME, USTACK_FAULT_KNOWN_WRONG);
+		return (struct answer){ &wrong_plt_row, span->end };
+	return (struct answer){ &span->rule, span->end };
+}
+
+static struct answer ask_eh_frame(struct ustack_reader *reader, u64 address)
+{
+	const struct ustack_span *span = ustack_eh_lookup(reader, address);
+
+	return (struct answer){ &span->rule, span->end };
 }
 
 /*
@@ -73,27 +99,28 @@ static int worth(const struct ustack_rule *rule)
 	return rule->kind == USTACK_KIND_BAD_TABLE ? 1 : 2;
 }
 
-static void ask_both(struct ustack_reader *reader, bool sframe_first, struct ustack_span *answer)
+static struct answer ask_both(struct ustack_reader *reader, bool sframe_first, u64 address)
 {
-	const struct ustack_span *cfi = ustack_eh_lookup(reader, answer->start);
-	int lead;
+	struct answer cfi = ask_eh_frame(reader, address);
+	struct answer answer = ask_sframe(reader, address);
+	int lead = worth(cfi.rule) - worth(answer.rule);
 
-	narrow(answer, cfi);
-	ask_sframe(reader, answer);
-	if (answer->rule.kind == USTACK_KIND_UNAVAILABLE)
-		return;
-	lead = worth(&cfi->rule) - worth(&answer->rule);
-	if (cfi->rule.kind == USTACK_KIND_UNAVAILABLE || lead > 0 ||
-	    (!lead && (!sframe_first || is_mistranslated(reader, &cfi->rule))))
-		answer->rule = cfi->rule;
+	answer.end = ustack_min(answer.end, cfi.end);
+	if (answer.rule->kind == USTACK_KIND_UNAVAILABLE)
+		return answer;
+	if (cfi.rule->kind == USTACK_KIND_UNAVAILABLE || lead > 0 ||
+	    (!lead && (!sframe_first || is_mistranslated(reader, cfi.rule))))
+		answer.rule = cfi.rule;
+	return answer;
 }
 
 /* Lets a known function entry split the hole at file offset @offset. Returns its new end. */
-static u64 fill_entry(const struct ustack_elf *elf, u64 offset, u64 end, struct ustack_rule *rule)
+static u64 fill_entry(const struct ustack_elf *elf, u64 offset, u64 end,
+		      const struct ustack_rule **rule)
 {
 	for (u32 i = 0; i < elf->nr_entries; i++) {
 		if (elf->entries[i] == offset) {
-			*rule = elf->arch->entry_rule;
+			*rule = &elf->arch->entry_rule;
 			return offset + 1;
 		}
 		if (elf->entries[i] > offset)
@@ -119,39 +146,37 @@ static const struct ustack_region *find_segment(const struct ustack_elf *elf, u6
 	return NULL;
 }
 
+u64 ustack_peek(struct ustack_reader *reader, enum ustack_tables tables, u64 offset,
+		const struct ustack_rule **rule)
+{
+	struct answer answer = { &hole, USTACK_NO_LIMIT };
+	u64 end, address;
+	const struct ustack_region *segment = find_segment(reader->elf, offset, &end);
+
+	*rule = &hole;
+	if (!segment)
+		return end;
+	address = segment->address + (offset - segment->offset);
+	if (tables == USTACK_TABLES_EH_FRAME)
+		answer = ask_eh_frame(reader, address);
+	else if (tables == USTACK_TABLES_SFRAME)
+		answer = ask_sframe(reader, address);
+	else if (tables != USTACK_TABLES_NONE)
+		answer = ask_both(reader, tables == USTACK_TABLES_SFRAME_FIRST, address);
+
+	*rule = answer.rule;
+	end = offset + ustack_min(end - offset, answer.end - address);
+	if (answer.rule->kind == USTACK_KIND_HOLE)
+		return fill_entry(reader->elf, offset, end, rule);
+	return end;
+}
+
 u64 ustack_lookup(struct ustack_reader *reader, enum ustack_tables tables, u64 offset,
 		  struct ustack_rule *rule)
 {
-	u64 end;
-	const struct ustack_region *segment = find_segment(reader->elf, offset, &end);
-	struct ustack_span answer = { .rule.kind = USTACK_KIND_HOLE };
-	const struct ustack_span *cfi;
+	const struct ustack_rule *found;
+	u64 end = ustack_peek(reader, tables, offset, &found);
 
-	if (!segment) {
-		*rule = answer.rule;
-		return end;
-	}
-	answer.start = segment->address + (offset - segment->offset);
-	answer.end = answer.start + (end - offset);
-
-	switch (tables) {
-	case USTACK_TABLES_SFRAME:
-		ask_sframe(reader, &answer);
-		break;
-	case USTACK_TABLES_EH_FRAME:
-		cfi = ustack_eh_lookup(reader, answer.start);
-		narrow(&answer, cfi);
-		answer.rule = cfi->rule;
-		break;
-	case USTACK_TABLES_SFRAME_FIRST:
-	case USTACK_TABLES_EH_FRAME_FIRST:
-		ask_both(reader, tables == USTACK_TABLES_SFRAME_FIRST, &answer);
-		break;
-	default:
-		break;
-	}
-
-	*rule = answer.rule;
-	end = offset + (answer.end - answer.start);
-	return rule->kind == USTACK_KIND_HOLE ? fill_entry(reader->elf, offset, end, rule) : end;
+	*rule = *found;
+	return end;
 }

@@ -83,7 +83,7 @@ enum ustack_tracked {
 #define USTACK_MARK_SIGNED_RA	0x2	/* by arm64 pointer authentication */
 
 /*
- * Fields that do not apply are zero, so rules compare with memcmp(). SFrame
+ * Fields that do not apply are zero, so rules compare as bytes. SFrame
  * says nothing of the extra registers: its rules lose them, whatever is here.
  */
 struct ustack_rule {
@@ -99,6 +99,8 @@ struct ustack_rule {
 	struct ustack_place saved[USTACK_TRACKED];
 };
 
+#define USTACK_RULE_WORDS	(sizeof(struct ustack_rule) / sizeof(u64))
+
 /* Which tables answer a lookup. Known function entries fill the holes of each. */
 enum ustack_tables {
 	USTACK_TABLES_NONE,
@@ -110,7 +112,7 @@ enum ustack_tables {
 };
 
 /* Makes @rule one that carries no way to the caller. */
-static inline void ustack_rule_reset(struct ustack_rule *rule, enum ustack_rule_kind kind)
+static __always_inline void ustack_rule_reset(struct ustack_rule *rule, enum ustack_rule_kind kind)
 {
 	memset(rule, 0, sizeof(*rule));
 	rule->kind = kind;
@@ -139,9 +141,24 @@ static inline void ustack_rule_fail(struct ustack_rule *rule, enum ustack_origin
 	rule->fault = fault;
 }
 
-static inline bool ustack_rule_equal(const struct ustack_rule *a, const struct ustack_rule *b)
+static __always_inline u64 ustack_rule_word(const struct ustack_rule *rule, size_t index)
 {
-	return !memcmp(a, b, sizeof(*a));
+	u64 word;
+
+	memcpy(&word, (const u8 *)rule + index * sizeof(word), sizeof(word));
+	return word;
+}
+
+/* The kernel's memcmp() may go byte by byte. */
+static __always_inline bool ustack_rule_equal(const struct ustack_rule *a,
+					      const struct ustack_rule *b)
+{
+	u64 difference = 0;
+
+#pragma GCC unroll 8
+	for (size_t i = 0; i < USTACK_RULE_WORDS; i++)
+		difference |= ustack_rule_word(a, i) ^ ustack_rule_word(b, i);
+	return !difference;
 }
 
 /* Turns a PLT rule into the plain rule that it gives at @pc. */

@@ -8,23 +8,35 @@
  */
 #include "pattern.h"
 
-enum { R11 = 11, R12, R13, R14, R15 };
+enum { R2 = 2, R11 = 11, R12, R13, R14, R15 };
 
 #define SAVE_AREA	160
 
-#define FOUR(base, step, n)	(base) + 8 * (n), (base) + 8 * ((n) + (step)), \
-				(base) + 8 * ((n) + 2 * (step)), (base) + 8 * ((n) + 3 * (step))
-#define GPRS(base)		FOUR(base, 1, 0), FOUR(base, 1, 4), FOUR(base, 1, 8), FOUR(base, 1, 12)
-/* DWARF counts f0, f2, f4, f6, f1, f3, f5, f7, and likewise from f8. */
-#define FPRS(base)		FOUR(base, 2, 0), FOUR(base, 2, 1), FOUR(base, 2, 8), FOUR(base, 2, 9)
+/*
+ * struct sigframe, for handlers without SA_SIGINFO, and struct rt_sigframe. After
+ * r0 to r15, DWARF counts f0, f2, f4, f6, f1, f3, f5, f7, and likewise from f8.
+ */
+static const struct ustack_signal_layout plain_frame = {
+	.pc = 184,
+	.registers = {
+		192, 200, 208, 216, 224, 232, 240, 248, 256, 264, 272, 280, 288, 296, 304, 312,
+		392, 408, 424, 440, 400, 416, 432, 448, 456, 472, 488, 504, 464, 480, 496, 512,
+	},
+};
 
-/* struct sigframe, for handlers without SA_SIGINFO, and struct rt_sigframe. */
-static const struct ustack_signal_layout plain_frame = { 184, { GPRS(192), FPRS(392) } };
-static const struct ustack_signal_layout rt_frame = { 344, { GPRS(352), FPRS(552) } };
+static const struct ustack_signal_layout rt_frame = {
+	.pc = 344,
+	.registers = {
+		352, 360, 368, 376, 384, 392, 400, 408, 416, 424, 432, 440, 448, 456, 464, 472,
+		552, 568, 584, 600, 560, 576, 592, 608, 616, 632, 648, 664, 624, 640, 656, 672,
+	},
+};
 
-#define ANY32		0xff, 0xff, 0xff, 0xff
+/* The bytes that a 32-bit operand fills. */
+#define FROM_2		{ 0, 0, 0xff, 0xff, 0xff, 0xff }
+
 #define SVC(number)	{ 2, { 0x0a, number } }
-#define LARL_R1		{ 6, { 0xc0, 0x10 }, { 0, 0, ANY32 } }
+#define LARL_R1		{ 6, { 0xc0, 0x10 }, FROM_2 }
 #define LG_R1_R1	{ 6, { 0xe3, 0x10, 0x10, 0, 0, 0x04 }, { 0, 0, 0, 0xff } }
 #define LGF_INDEX	{ 6, { 0xe3, 0x10, 0x10, 12, 0, 0x14 } }
 #define STG_INDEX	{ 6, { 0xe3, 0x10, 0xf0, 56, 0, 0x24 } }
@@ -32,7 +44,10 @@ static const struct ustack_signal_layout rt_frame = { 344, { GPRS(352), FPRS(552
 #define BR_R1		{ 2, { 0x07, 0xf1 } }
 #define BASR_R1		{ 2, { 0x0d, 0x10 } }
 #define BASR_R0_R1	{ 2, { 0x0d, 0x01 } }
-#define JG		{ 6, { 0xc0, 0xf4 }, { 0, 0, ANY32 } }
+#define LGHI_R1(n)	{ 4, { 0xa7, 0x19, (n) >> 8, (n) & 0xff } }
+#define LTGR_R2		{ 4, { 0xb9, 0x02, 0, 0x22 } }
+#define JE		{ 4, { 0xa7, 0x84 }, { 0, 0, 0xff, 0xff } }
+#define JG		{ 6, { 0xc0, 0xf4 }, FROM_2 }
 
 static const struct ustack_pattern trampolines[] = {
 	{ { SVC(119) }, .alignment = 2, .signal = &plain_frame },
@@ -47,6 +62,13 @@ static const struct ustack_pattern stubs[] = {
 	/* mold's entries. */
 	{ { LARL_R1, LG_R1_R1, BASR_R0_R1 }, .alignment = 16 },
 	{ { LARL_R1, LG_R1_R1, BR_R1 }, .alignment = 16 },
+	{}
+};
+
+static const struct ustack_pattern clones[] = {
+	{ { LGHI_R1(120), SVC(0), LTGR_R2, JE }, .alignment = 2 },
+	{ { LGHI_R1(435), SVC(0), LTGR_R2, JE }, .alignment = 2 },
+	{ { SVC(120), LTGR_R2, JE }, .alignment = 2 },
 	{}
 };
 
@@ -102,6 +124,8 @@ const struct ustack_arch ustack_arch_s390x = {
 	},
 	.trampolines = trampolines,
 	.stubs = stubs,
+	.clones = clones,
+	.syscall_result = R2,
 	.landing_pad = landing_pad,
 	.direct_jump = direct_jump,
 	.entry_stub_size = entry_stub_size,

@@ -10,34 +10,29 @@ enum ustack_fault ustack_bisect(struct ustack_reader *reader, struct ustack_sear
 				ustack_key_fn *read_key, u32 count, u64 address,
 				struct ustack_found *found)
 {
-	u32 high = count;
+	struct ustack_found *step = search->path + search->depth;
+	enum ustack_fault fault = USTACK_FAULT_NONE;
 
-	found->count = 0;
-	found->start = 0;
-	found->limit = USTACK_NO_LIMIT;
-	for (u32 level = 0; found->count < high; level++) {
-		u32 probe = found->count + (high - found->count) / 2;
+	while (step != search->path && (address < step->start || address >= step->limit))
+		step--;
+	if (step == search->path)
+		*step = (struct ustack_found){ .limit = USTACK_NO_LIMIT, .high = count };
+
+	for (; step->count < step->high; step++) {
+		u32 probe = step->count + (step->high - step->count) / 2;
 		u64 key;
 
-		if (level >= search->levels || search->probes[level] != probe) {
-			enum ustack_fault fault = read_key(reader, probe, &key);
-
-			if (fault)
-				return fault;
-			search->probes[level] = probe;
-			search->keys[level] = key;
-			search->levels = level + 1;
-		}
-		key = search->keys[level];
-		if (key < found->start || key > found->limit)
-			return USTACK_FAULT_UNSORTED;
-		if (key <= address) {
-			found->count = probe + 1;
-			found->start = key;
-		} else {
-			high = probe;
-			found->limit = key;
-		}
+		fault = read_key(reader, probe, &key);
+		if (!fault && (key < step->start || key > step->limit))
+			fault = USTACK_FAULT_UNSORTED;
+		if (fault)
+			break;
+		if (key <= address)
+			step[1] = (struct ustack_found){ key, step->limit, probe + 1, step->high };
+		else
+			step[1] = (struct ustack_found){ step->start, key, step->count, probe };
 	}
-	return USTACK_FAULT_NONE;
+	search->depth = step - search->path;
+	*found = *step;
+	return fault;
 }

@@ -10,22 +10,24 @@
 
 struct ustack_reader;
 
-/* The path of the last search, which the next one mostly shares. */
-struct ustack_search {
-	u32 levels;
-	u32 probes[USTACK_SEARCH_LEVELS];
-	u64 keys[USTACK_SEARCH_LEVELS];
+struct ustack_found {
+	/* The addresses in [start, limit) all find the same. The entry found begins at start. */
+	u64 start;
+	u64 limit;
+	u32 count;	/* entries that start at or before the address */
+	u32 high;	/* the most that count can still become */
 };
 
-struct ustack_found {
-	u32 count;	/* entries that start at or before the address */
-	u64 start;	/* of the last of them */
-	u64 limit;	/* every address from the one sought up to here finds the same */
+/* What the last search knew at each step. The next one backs up only as far as it must. */
+struct ustack_search {
+	u32 depth;
+	struct ustack_found path[USTACK_SEARCH_LEVELS + 1];
 };
 
 /* Reads the start address of entry @index. */
 typedef enum ustack_fault ustack_key_fn(struct ustack_reader *reader, u32 index, u64 *key);
 
+/* @search->depth starts at 0. Sets @found even on a fault, for which its limit holds too. */
 enum ustack_fault ustack_bisect(struct ustack_reader *reader, struct ustack_search *search,
 				ustack_key_fn *read_key, u32 count, u64 address,
 				struct ustack_found *found);
@@ -37,9 +39,9 @@ struct ustack_span {
 	struct ustack_rule rule;
 };
 
-static inline bool ustack_span_answers(const struct ustack_span *span, u64 address)
+static __always_inline bool ustack_span_answers(const struct ustack_span *span, u64 address)
 {
-	return address >= span->start && address < span->end &&
+	return address < span->end && address >= span->start &&
 	       span->rule.kind != USTACK_KIND_UNAVAILABLE;
 }
 

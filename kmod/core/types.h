@@ -12,6 +12,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/cdefs.h>
 
 typedef unsigned char u8;
 typedef unsigned short u16;
@@ -24,6 +25,8 @@ typedef __INT64_TYPE__ s64;
 
 #ifndef __cplusplus
 #define noinline	__attribute__((__noinline__))
+#endif
+#ifndef unlikely
 #define unlikely(x)	__builtin_expect(!!(x), 0)
 #endif
 #endif
@@ -37,13 +40,13 @@ struct ustack_extent {
 	u64 size;
 };
 
-static inline u64 ustack_min(u64 a, u64 b)
+static __always_inline u64 ustack_min(u64 a, u64 b)
 {
 	return a < b ? a : b;
 }
 
 /* @start + @size, or the last address if that wraps. */
-static inline u64 ustack_end_of(u64 start, u64 size)
+static __always_inline u64 ustack_end_of(u64 start, u64 size)
 {
 	return start + ustack_min(size, USTACK_NO_LIMIT - start);
 }

@@ -59,6 +59,34 @@ static bool may_hide_trampoline(const struct ustack_walk *walk,
 	return !walk->arch->described_signal && (mapping->vdso || !walk->state.exact);
 }
 
+/*
+ * Parent and child leave clone's system call at one PC, and no table can
+ * describe both. On x86-64 there is a hole; elsewhere, the parent's rule.
+ */
+static bool may_be_clone(const struct ustack_walk *walk, const struct ustack_rule *rule)
+{
+	const struct ustack_arch *arch = walk->arch;
+
+	if (!walk->state.exact)
+		return false;
+	return rule->kind == USTACK_KIND_HOLE ||
+	       (rule->kind == USTACK_KIND_STEP && rule->cfa_offset == arch->cfa_bias &&
+		rule->saved[USTACK_TRACK_RA].kind == USTACK_PLACE_SAME);
+}
+
+static void settle_clone(const struct ustack_walk *walk, struct ustack_rule *rule)
+{
+	const struct ustack_registers *registers = &walk->state.registers;
+	u32 result = walk->arch->syscall_result;
+
+	if (!(registers->known & ustack_register_bit(result)))
+		ustack_rule_reset(rule, USTACK_KIND_UNSUPPORTED);
+	else if (!registers->value[result])
+		ustack_rule_reset(rule, USTACK_KIND_OUTERMOST);
+	else if (rule->kind == USTACK_KIND_HOLE)
+		*rule = walk->arch->entry_rule;
+}
+
 static int step_in_code(struct ustack_walk *walk, const struct ustack_mapping *mapping, u8 *origin)
 {
 	struct ustack_rule rule = { .kind = USTACK_KIND_HOLE };
@@ -77,7 +105,9 @@ static int step_in_code(struct ustack_walk *walk, const struct ustack_mapping *m
 		*origin = USTACK_FROM_SIGNAL;
 		return ustack_step_signal(walk, layout);
 	}
-	if (cacheable)
+	if (may_be_clone(walk, &rule) && ustack_in_clone(walk, mapping))
+		settle_clone(walk, &rule);
+	else if (cacheable)
 		ustack_cache_store(walk, mapping, &rule);
 
 	switch (rule.kind) {

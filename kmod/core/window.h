@@ -25,8 +25,8 @@ struct ustack_window {
 
 bool ustack_window_read_slow(struct ustack_window *window, u64 position, void *to, size_t size);
 
-static inline bool ustack_window_holds(const struct ustack_window *window, u64 position,
-				       size_t size)
+static __always_inline bool ustack_window_holds(const struct ustack_window *window, u64 position,
+						size_t size)
 {
 	u64 at = position - window->start;
 
@@ -34,7 +34,7 @@ static inline bool ustack_window_holds(const struct ustack_window *window, u64 p
 }
 
 /* Moves the window, if need be, so that it holds the byte at @position. */
-static inline bool ustack_window_reach(struct ustack_window *window, u64 position)
+static __always_inline bool ustack_window_reach(struct ustack_window *window, u64 position)
 {
 	if (ustack_window_holds(window, position, 1))
 		return true;
@@ -42,8 +42,8 @@ static inline bool ustack_window_reach(struct ustack_window *window, u64 positio
 	       ustack_window_holds(window, position, 1);
 }
 
-static inline bool ustack_window_read(struct ustack_window *window, u64 position, void *to,
-				      size_t size)
+static __always_inline bool ustack_window_read(struct ustack_window *window, u64 position,
+					       void *to, size_t size)
 {
 	if (!ustack_window_holds(window, position, size))
 		return ustack_window_read_slow(window, position, to, size);

@@ -22,25 +22,32 @@ static const struct ustack_signal_layout signal_frame = {
 	},
 };
 
-#define ANY32		0xff, 0xff, 0xff, 0xff
+/* The bytes that a 32-bit operand fills. */
+#define FROM_1		{ 0, 0xff, 0xff, 0xff, 0xff }
+#define FROM_2		{ 0, 0, 0xff, 0xff, 0xff, 0xff }
+
 #define MOV_15_RAX	{ 7, { 0x48, 0xc7, 0xc0, 15 } }
-#define MOV_15_EAX	{ 5, { 0xb8, 15 } }
+#define MOV_EAX(n)	{ 5, { 0xb8, (n) & 0xff, (n) >> 8 } }
 #define SYSCALL		{ 2, { 0x0f, 0x05 } }
 #define ENDBR64		{ 4, { 0xf3, 0x0f, 0x1e, 0xfa } }
-#define JMP_GOT		{ 6, { 0xff, 0x25 }, { 0, 0, ANY32 } }
-#define JMP_NEAR	{ 5, { 0xe9 }, { 0, ANY32 } }
-#define PUSH_GOT	{ 6, { 0xff, 0x35 }, { 0, 0, ANY32 }, 8 }
-#define PUSH_INDEX	{ 5, { 0x68 }, { 0, ANY32 }, 8 }
+#define JMP_GOT		{ 6, { 0xff, 0x25 }, FROM_2 }
+#define JMP_NEAR	{ 5, { 0xe9 }, FROM_1 }
+#define PUSH_GOT	{ 6, { 0xff, 0x35 }, FROM_2, 8 }
+#define PUSH_INDEX	{ 5, { 0x68 }, FROM_1, 8 }
 #define PUSH_R11	{ 2, { 0x41, 0x53 }, { 0 }, 8 }
-#define MOV_INDEX_R11	{ 6, { 0x41, 0xbb }, { 0, 0, ANY32 } }
+#define MOV_INDEX_R11	{ 6, { 0x41, 0xbb }, FROM_2 }
 #define NOP2		{ 2, { 0x66, 0x90 } }
 #define NOP4		{ 4, { 0x0f, 0x1f, 0x40 } }
 #define NOP6		{ 6, { 0x66, 0x0f, 0x1f, 0x44 } }
+#define TEST_RAX	{ 3, { 0x48, 0x85, 0xc0 } }
+#define JL		{ 2, { 0x7c }, { 0, 0xff } }
+#define JZ_PAST_RET	{ 2, { 0x74, 1 } }
+#define RET		{ 1, { 0xc3 } }
 #define TRAPS		{ 2, { 0xcc, 0xcc } }
 
 static const struct ustack_pattern trampolines[] = {
 	{ { MOV_15_RAX, SYSCALL }, .alignment = 1, .signal = &signal_frame },
-	{ { MOV_15_EAX, SYSCALL }, .alignment = 1, .signal = &signal_frame },
+	{ { MOV_EAX(15), SYSCALL }, .alignment = 1, .signal = &signal_frame },
 	{}
 };
 
@@ -59,6 +66,12 @@ static const struct ustack_pattern stubs[] = {
 	{ { JMP_GOT, TRAPS }, .alignment = 8 },
 	/* GNU ld's .plt.got, and its IFUNC stubs in static executables. */
 	{ { JMP_GOT, NOP2 }, .alignment = 8 },
+	{}
+};
+
+static const struct ustack_pattern clones[] = {
+	{ { MOV_EAX(56), SYSCALL, TEST_RAX, JL, JZ_PAST_RET, RET }, .alignment = 1 },
+	{ { MOV_EAX(435), SYSCALL, TEST_RAX, JL, JZ_PAST_RET, RET }, .alignment = 1 },
 	{}
 };
 
@@ -101,6 +114,8 @@ const struct ustack_arch ustack_arch_x86_64 = {
 	.described_signal = &signal_frame,
 	.trampolines = trampolines,
 	.stubs = stubs,
+	.clones = clones,
+	.syscall_result = RAX,
 	.landing_pad = landing_pad,
 	.direct_jump = direct_jump,
 	.entry_stub_size = entry_stub_size,

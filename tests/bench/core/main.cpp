@@ -17,21 +17,21 @@ namespace {
 constexpr double target_against_libunwind = 0.5;
 
 // Null while nothing is to be timed, as in the timing itself.
-thread_local const Workload* sampled = nullptr;
+thread_local const Workload *sampled = nullptr;
 Timings timings;
 
 void sample() {
     static long calls = 0;
     if (sampled == nullptr || ++calls % sampled->period != 0)
         return;
-    const Workload* workload = std::exchange(sampled, nullptr);
+    const Workload *workload = std::exchange(sampled, nullptr);
     time_this_stack(timings, workload->library == nullptr);
     sampled = workload;
 }
 
-void* open_library(const char* pattern) {
+void *open_library(const char *pattern) {
     glob_t found{};
-    void* library = nullptr;
+    void *library = nullptr;
     if (glob(text("/usr/lib/x86_64-linux-gnu/{}", pattern).c_str(), 0, nullptr, &found) == 0)
         library = dlopen(found.gl_pathv[0], RTLD_NOW | RTLD_GLOBAL);
     globfree(&found);
@@ -40,7 +40,7 @@ void* open_library(const char* pattern) {
     return library;
 }
 
-void report(benchmark::State& state, const Workload& workload) {
+void report(benchmark::State &state, const Workload &workload) {
     if (timings.wrong_stacks != 0 || timings.stacks == 0)
         throw std::runtime_error(text("{}: {} of {} stacks are incomplete or not libunwind's",
                                       workload.name, timings.wrong_stacks, timings.stacks));
@@ -54,15 +54,16 @@ void report(benchmark::State& state, const Workload& workload) {
 
     const std::string work = text("Core, warm, {} ({} frames)", workload.name, depth);
     const std::string unit = "ns/frame";
-    print_comparison(
-        {work, "unw_backtrace", unit, per_frame(core), per_frame(libunwind), target_against_libunwind});
+    print_comparison({work, "unw_backtrace", unit, per_frame(core), per_frame(libunwind),
+                      target_against_libunwind});
     print_comparison({work, "_Unwind_Backtrace", unit, per_frame(core), per_frame(libgcc)});
     if (workload.library == nullptr)
-        print_comparison({work, "frame pointers", unit, per_frame(core), per_frame(frame_pointers)});
+        print_comparison(
+            {work, "frame pointers", unit, per_frame(core), per_frame(frame_pointers)});
 }
 
-void measure(benchmark::State& state, const Workload& workload) {
-    void* library = workload.library != nullptr ? open_library(workload.library) : nullptr;
+void measure(benchmark::State &state, const Workload &workload) {
+    void *library = workload.library != nullptr ? open_library(workload.library) : nullptr;
     timings = {};
     while (state.KeepRunning()) {
         // In a thread of its own, so that its stacks hold few frames of ours.
@@ -79,18 +80,20 @@ void measure(benchmark::State& state, const Workload& workload) {
 } // namespace
 } // namespace ustack::bench
 
-extern "C" void* __libc_malloc(std::size_t size);
+extern "C" void *__libc_malloc(std::size_t size);
 
-extern "C" void* malloc(std::size_t size) {
+extern "C" void *malloc(std::size_t size) {
     ustack::bench::sample();
     return __libc_malloc(size);
 }
 
-int main(int argc, char** argv) {
+int main(int argc, char **argv) {
     using namespace ustack::bench;
     benchmark::Initialize(&argc, argv);
-    for (const Workload& workload : workloads())
-        benchmark::RegisterBenchmark(workload.name, measure, workload)->UseManualTime()->Iterations(1);
+    for (const Workload &workload : workloads())
+        benchmark::RegisterBenchmark(workload.name, measure, workload)
+            ->UseManualTime()
+            ->Iterations(1);
     // Standard output is for the comparisons.
     benchmark::ConsoleReporter console(benchmark::ConsoleReporter::OO_Tabular);
     console.SetOutputStream(&std::cerr);

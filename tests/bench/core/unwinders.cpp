@@ -23,7 +23,7 @@ std::vector<tables::Binary> binaries;
 // By end address.
 std::vector<ustack_mapping> mappings;
 
-int add_object(dl_phdr_info* object, std::size_t, void*) noexcept {
+int add_object(dl_phdr_info *object, std::size_t, void *) noexcept {
     static std::uint64_t last_table = 0;
     static std::set<std::uint64_t> known;
     if (!known.insert(object->dlpi_addr).second)
@@ -31,7 +31,7 @@ int add_object(dl_phdr_info* object, std::size_t, void*) noexcept {
     auto binary = tables::Binary::open(*object->dlpi_name ? object->dlpi_name : "/proc/self/exe");
     if (!binary)
         return 0;
-    for (const ustack_region& segment : binary->tables->segments()) {
+    for (const ustack_region &segment : binary->tables->segments()) {
         const std::uint64_t start = object->dlpi_addr + segment.address;
         mappings.push_back({.start = start,
                             .end = start + segment.size,
@@ -47,23 +47,26 @@ int add_object(dl_phdr_info* object, std::size_t, void*) noexcept {
 
 constexpr ustack_walk_ops callbacks{
     .find_mapping =
-        [](ustack_walk*, u64 address, ustack_mapping* mapping) {
-            const auto found = std::ranges::upper_bound(mappings, address, {}, &ustack_mapping::end);
+        [](ustack_walk *, u64 address, ustack_mapping *mapping) {
+            const auto found =
+                std::ranges::upper_bound(mappings, address, {}, &ustack_mapping::end);
             if (found != mappings.end() && found->start <= address)
                 *mapping = *found;
         },
-    .find_rule = [](ustack_walk*, const ustack_mapping* mapping, u64 offset, ustack_tables choice,
-                    ustack_rule* rule) {
-        *rule = static_cast<tables::Tables*>(mapping->owner)->flat(choice, offset).rule;
-    },
-    .read_code = [](ustack_walk*, const ustack_mapping*, u64 address, void* to, size_t size) {
-        std::memcpy(to, reinterpret_cast<const void*>(address), size);
-        return true;
-    }};
+    .find_rule =
+        [](ustack_walk *, const ustack_mapping *mapping, u64 offset, ustack_tables choice,
+           ustack_rule *rule) {
+            *rule = static_cast<tables::Tables *>(mapping->owner)->flat(choice, offset).rule;
+        },
+    .read_code =
+        [](ustack_walk *, const ustack_mapping *, u64 address, void *to, size_t size) {
+            std::memcpy(to, reinterpret_cast<const void *>(address), size);
+            return true;
+        }};
 
-ustack_window stack{.refill = [](ustack_window* window, u64 address) {
+ustack_window stack{.refill = [](ustack_window *window, u64 address) {
     window->start = address & -page_size;
-    window->data = reinterpret_cast<const u8*>(window->start);
+    window->data = reinterpret_cast<const u8 *>(window->start);
     window->size = page_size;
     return true;
 }};
@@ -77,7 +80,7 @@ ustack_walk walk{.arch = &ustack_arch_x86_64,
                  .frames = frames.data(),
                  .max_depth = max_frames,
                  .sources = USTACK_USE_SFRAME | USTACK_USE_EH_FRAME};
-std::array<void*, max_frames> addresses;
+std::array<void *, max_frames> addresses;
 
 // Each returns its number of frames.
 [[gnu::noipa]] int by_core() {
@@ -102,9 +105,9 @@ std::array<void*, max_frames> addresses;
 [[gnu::noipa]] int by_libgcc() {
     int count = 0;
     _Unwind_Backtrace(
-        [](_Unwind_Context* context, void* counter) {
-            int& next = *static_cast<int*>(counter);
-            addresses[next++] = reinterpret_cast<void*>(_Unwind_GetIP(context));
+        [](_Unwind_Context *context, void *counter) {
+            int &next = *static_cast<int *>(counter);
+            addresses[next++] = reinterpret_cast<void *>(_Unwind_GetIP(context));
             return next < max_frames ? _URC_NO_REASON : _URC_END_OF_STACK;
         },
         &count);
@@ -115,9 +118,9 @@ std::array<void*, max_frames> addresses;
 [[gnu::noipa]] int by_frame_pointers() {
     constexpr std::ptrdiff_t largest_frame = 1 << 16;
     int count = 0;
-    for (auto** frame = static_cast<void**>(__builtin_frame_address(0)); count < max_frames;) {
+    for (auto **frame = static_cast<void **>(__builtin_frame_address(0)); count < max_frames;) {
         addresses[count++] = frame[1];
-        auto** next = static_cast<void**>(frame[0]);
+        auto **next = static_cast<void **>(frame[0]);
         if (next <= frame || next - frame > largest_frame)
             break;
         frame = next;
@@ -140,7 +143,7 @@ std::array<void*, max_frames> addresses;
 
 } // namespace
 
-void time_this_stack(Timings& timings, bool has_frame_pointers) {
+void time_this_stack(Timings &timings, bool has_frame_pointers) {
     dl_iterate_phdr(add_object, nullptr);
     std::ranges::sort(mappings, {}, &ustack_mapping::end);
     const int count = by_core();

@@ -18,6 +18,6 @@ struct Timings {
 };
 
 // Adds one warm walk of the caller's stack by each unwinder.
-void time_this_stack(Timings& timings, bool has_frame_pointers);
+void time_this_stack(Timings &timings, bool has_frame_pointers);
 
 } // namespace ustack::bench

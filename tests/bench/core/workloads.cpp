@@ -11,15 +11,15 @@
 namespace ustack::bench {
 namespace {
 
-template <typename Returns = void*, typename... Arguments>
-Returns call(void* library, const char* name, Arguments... arguments) {
-    void* function = dlsym(library, name);
+template <typename Returns = void *, typename... Arguments>
+Returns call(void *library, const char *name, Arguments... arguments) {
+    void *function = dlsym(library, name);
     if (function == nullptr)
         throw std::runtime_error(text("no function {}", name));
     return reinterpret_cast<Returns (*)(Arguments...)>(function)(arguments...);
 }
 
-void require(bool succeeded, const char* what) {
+void require(bool succeeded, const char *what) {
     if (!succeeded)
         throw std::runtime_error(text("{} failed", what));
 }
@@ -30,7 +30,7 @@ template <int Depth>
         descend<Depth - 1>();
     } else {
         for (int i = 0; i < 50; ++i) {
-            void* block = std::malloc(1);
+            void *block = std::malloc(1);
             benchmark::DoNotOptimize(block);
             std::free(block);
         }
@@ -38,17 +38,18 @@ template <int Depth>
     benchmark::ClobberMemory();
 }
 
-void run_python(void* library) {
+void run_python(void *library) {
     call<void>(library, "Py_InitializeEx", 0);
-    const char* script = "import json, re, argparse, decimal\n"
-                         "json.loads(json.dumps([{'k': [i] * 99} for i in range(300)], indent=1))\n";
+    const char *script =
+        "import json, re, argparse, decimal\n"
+        "json.loads(json.dumps([{'k': [i] * 99} for i in range(300)], indent=1))\n";
     require(call<int>(library, "PyRun_SimpleString", script) == 0, "the Python script");
 }
 
-void run_sqlite(void* library) {
-    void* database = nullptr;
+void run_sqlite(void *library) {
+    void *database = nullptr;
     require(call<int>(library, "sqlite3_open", ":memory:", &database) == 0, "sqlite3_open");
-    const char* script =
+    const char *script =
         "create table t(a, b); create index i on t(b);"
         "insert into t with recursive n(x) as (select 1 union all select x + 1 from n limit 500)"
         "  select x % 17, hex(x) || x from n;"
@@ -58,7 +59,7 @@ void run_sqlite(void* library) {
     call<int>(library, "sqlite3_close", database);
 }
 
-void run_llvm(void* library) {
+void run_llvm(void *library) {
     const std::string_view source = R"(
         define i64 @sum(ptr %p, i64 %n) {
         entry:
@@ -75,10 +76,10 @@ void run_llvm(void* library) {
         exit:
           ret i64 %t
         })";
-    void* buffer = call(library, "LLVMCreateMemoryBufferWithMemoryRangeCopy", source.data(),
+    void *buffer = call(library, "LLVMCreateMemoryBufferWithMemoryRangeCopy", source.data(),
                         source.size(), "sum");
-    void* module = nullptr;
-    char* message = nullptr;
+    void *module = nullptr;
+    char *message = nullptr;
     require(call<int>(library, "LLVMParseIRInContext", call(library, "LLVMContextCreate"), buffer,
                       &module, &message) == 0,
             "parsing IR");
@@ -89,10 +90,10 @@ void run_llvm(void* library) {
 
 } // namespace
 
-const std::vector<Workload>& workloads() {
+const std::vector<Workload> &workloads() {
     static const std::vector<Workload> all{
         // The harness adds the other frames of 32.
-        {"synthetic", nullptr, [](void*) { descend<24>(); }, 1},
+        {"synthetic", nullptr, [](void *) { descend<24>(); }, 1},
         {"python", "libpython3*.so.1.0", run_python, 23},
         {"sqlite", "libsqlite3.so.0", run_sqlite, 7},
         {"llvm", "libLLVM.so.*", run_llvm, 7},

@@ -7,14 +7,14 @@
 namespace ustack::bench {
 
 struct Workload {
-    const char* name;
+    const char *name;
     // A pattern for the stock library that it needs; null for none.
-    const char* library;
-    void (*run)(void* library);
+    const char *library;
+    void (*run)(void *library);
     // Of calls to malloc().
     long period;
 };
 
-const std::vector<Workload>& workloads();
+const std::vector<Workload> &workloads();
 
 } // namespace ustack::bench

@@ -123,6 +123,10 @@ bool same_rule(const ustack_arch &arch, const ustack_rule &rule, Dwarf_Frame *fr
         // libdw takes an rbx that the CFI does not mention for undefined.
         if (!theirs && track == USTACK_TRACK_EXTRA && rule.saved[track].kind == USTACK_PLACE_SAME)
             continue;
+        // Likewise an unmentioned return address column that calls clobber, as r0 on s390x.
+        if (!theirs && track == USTACK_TRACK_RA &&
+            by_core(rule.saved[track], reg, cfa) == value_of(ra_column))
+            continue;
         if (theirs != by_core(rule.saved[track], reg, cfa))
             return false;
     }

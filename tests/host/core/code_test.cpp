@@ -182,6 +182,31 @@ TEST(Stubs, ALoneIndirectJumpProvesNothing) {
     EXPECT_EQ(machine.walk(interrupted).end, End::no_rule);
 }
 
+TEST(Clone, TheParentHasItsCallerAndTheChildHasNone) {
+    using Call = std::pair<const ustack_arch *, std::vector<std::uint8_t>>;
+    for (const auto &[arch, call] :
+         {Call(&ustack_arch_x86_64, {0xb3, 1, 0, 0, 0x0f, 5}),
+          Call(&ustack_arch_x86_64, {0xb8, 56, 0, 0, 0, 0x0f, 5, 0x48, 0x85, 0xc0}),
+          Call(&ustack_arch_s390x, {0xa7, 0x19, 1, 0xb3, 0x0a, 0}),
+          Call(&ustack_arch_arm64, {0x68, 0x36, 0x80, 0xd2, 1, 0, 0, 0xd4})}) {
+        const Image libc(stock(arch->name, text("/usr/lib/{}-linux-gnu/libc.so.6", arch->name)));
+        const auto found = std::ranges::search(libc.bytes, call);
+        ASSERT_FALSE(found.empty()) << arch->name;
+        const std::uint64_t after = found.end() - libc.bytes.begin();
+
+        Machine machine(*arch);
+        ustack_mapping &mapping = machine.map(other, libc);
+        mapping.bias = after - 0x100 - other;
+        machine.write(other + 0x100 - 32, {found.end() - 32, found.end() + 32});
+        machine.describe(outermost & ~15ULL, only(USTACK_KIND_OUTERMOST));
+        machine.registers.value[arch->tracked[USTACK_TRACK_RA]] = outermost;
+        machine.store(sp, outermost);
+        EXPECT_EQ(machine.walk(other + 0x100), (Walked{{other + 0x100}, End::complete, "!-"}));
+        machine.registers.value[arch->syscall_result] = 77;
+        EXPECT_EQ(machine.walk(other + 0x100).addresses, (std::vector{other + 0x100, outermost}));
+    }
+}
+
 // Whether following the code gives at every instruction what the compiler's own CFI gives.
 TEST(Arm64Vdso, FollowingTheCodeGivesTheCompilersRules) {
     const Image image = Image::build(

@@ -160,48 +160,46 @@ TEST(Flat, AChunkReadsLittleOfALargeFile) {
         return search.refills + records.refills;
     };
     // A hundred times the functions are seven more steps of bisection, and some in the chunk.
-    EXPECT_LE(pages_read(100000), pages_read(1000) + 14);
+    EXPECT_LE(pages_read(30000), pages_read(300) + 14);
 }
 
-TEST(Flat, TooComplexAChunkIsLeftToTheDirectLookup) {
-    const auto rows = [](int count, const std::string &row) {
-        return Image::function(
-            text("nop; .balign {}; start: n = 0; .rept {}; {}; nop; n = n + 1; .endr",
-                 USTACK_CHUNK_SIZE, count, row));
+TEST(Flat, TooManyRulesLeaveAChunkToTheDirectLookup) {
+    // Rules this long also need the wide index.
+    const auto with_rules = [](int count) {
+        return Image::function(text("nop; .balign {}; start: n = 0; .rept {};"
+                                    ".cfi_def_cfa_offset 0x7000000 + n; nop; n = n + 1; .endr",
+                                    USTACK_CHUNK_SIZE, count));
     };
-    for (const auto &[limit, row] :
-         {std::pair(USTACK_CHUNK_MAX_ROWS, ".cfi_def_cfa_offset 8 + 8 * (n & 1)"),
-          {USTACK_CHUNK_MAX_RULES, ".cfi_def_cfa_offset 8 + 8 * n"}}) {
-        const Image within = rows(limit - 2, row);
-        EXPECT_EQ(build_chunk_of(within, within.address("start")), USTACK_BUILD_DONE) << row;
-        const Image beyond = rows(limit + 1, row);
-        EXPECT_EQ(build_chunk_of(beyond, beyond.address("start")), USTACK_BUILD_TOO_COMPLEX) << row;
-        EXPECT_EQ(beyond.rule(eh_frame_only, beyond.address("start") + 1), "cfa=sp+16 ra=[cfa-8]");
+    // The hole after them is a rule too.
+    for (const auto &[count, outcome] : {std::pair(USTACK_CHUNK_MAX_RULES - 1, USTACK_BUILD_DONE),
+                                         {USTACK_CHUNK_MAX_RULES, USTACK_BUILD_TOO_COMPLEX}}) {
+        const Image image = with_rules(count);
+        EXPECT_EQ(build_chunk_of(image, image.address("start")), outcome);
+        EXPECT_EQ(image.rule(eh_frame_only, image.address("start") + 200),
+                  text("cfa=sp+{} ra=[cfa-8]", 0x7000000 + 200));
     }
-    const Image long_rules =
-        rows(USTACK_CHUNK_MAX_RULES - 2,
-             ".cfi_def_cfa_offset 0x7000001 + 8 * n; .cfi_offset rbp,-0x70000000");
-    EXPECT_EQ(build_chunk_of(long_rules, long_rules.address("start")), USTACK_BUILD_TOO_COMPLEX);
+}
+
+TEST(Flat, EveryByteMayHaveARow) {
+    const Image image = Image::function(
+        text(".rept {}; nop; .cfi_def_cfa_offset 16; nop; .cfi_def_cfa_offset 8; .endr",
+             USTACK_CHUNK_SIZE));
+    EXPECT_EQ(tables::measure(*image.parse(), eh_frame_only).complex_chunks, 0);
 }
 
 TEST(Flat, TheWorkForOneChunkIsLimited) {
+    constexpr int fde_size = 20000;
     const auto outcome = [](int functions) {
         const Image image = Image::build(
             "x86_64",
-            text("f: .rept {}; .cfi_startproc; nop; .rept 1000; .cfi_escape 0x2e,1{}; .endr; nop;"
-                 ".cfi_endproc; .endr",
-                 functions,
-                 [] {
-                     std::string more;
-                     for (int i = 0; i < 49; ++i)
-                         more += ",0x2e,1";
-                     return more;
-                 }()),
+            text("f: .rept {}; .cfi_startproc; nop; .rept {}; .cfi_escape 0x2e,1,0x2e,1; .endr;"
+                 "nop; .cfi_endproc; .endr",
+                 functions, fde_size / 4),
             "-shared -nostdlib");
         return build_chunk_of(image, image.address("f"));
     };
-    EXPECT_EQ(outcome(USTACK_CHUNK_MAX_WORK / 100000), USTACK_BUILD_DONE);
-    EXPECT_EQ(outcome(USTACK_CHUNK_MAX_WORK / 100000 + 1), USTACK_BUILD_TOO_COMPLEX);
+    EXPECT_EQ(outcome(USTACK_CHUNK_MAX_WORK / fde_size), USTACK_BUILD_DONE);
+    EXPECT_EQ(outcome(USTACK_CHUNK_MAX_WORK / fde_size + 1), USTACK_BUILD_TOO_COMPLEX);
 }
 
 } // namespace
