@@ -5,6 +5,7 @@
 #include "request/capture.h"
 #include "request/slot.h"
 #include "session/device.h"
+#include "tracing/tracing.h"
 #include "walk/file_reader.h"
 #include "walk/object.h"
 #include "walk/pool.h"
@@ -21,6 +22,14 @@ static const struct {
 	{ NULL, ustack_walkers_trim },
 	{ ustack_captures_init, ustack_captures_exit },
 	{ ustack_slots_init, ustack_slots_exit },
+	{ ustack_sysfs_init, ustack_sysfs_exit },
+#ifdef CONFIG_EVENT_TRACING
+	{ ustack_ftrace_init, ustack_ftrace_exit },
+#endif
+#if defined(CONFIG_BPF_EVENTS) && defined(CONFIG_DEBUG_INFO_BTF_MODULES)
+	{ ustack_bpf_init, ustack_bpf_exit },
+#endif
+	{ ustack_pmu_init, ustack_pmu_exit },
 	{ ustack_device_init, ustack_device_exit },
 };
 

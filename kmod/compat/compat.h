@@ -5,6 +5,7 @@
 
 #include <linux/cgroup.h>
 #include <linux/futex.h>
+#include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/perf_event.h>
 #include <linux/sched.h>
@@ -67,6 +68,24 @@ static inline bool ustack_task_on_cpu(struct task_struct *task)
 #define USTACK_EXIT_PROBE(data, task)	void *data, struct task_struct *task, bool group_dead
 #else
 #define USTACK_EXIT_PROBE(data, task)	void *data, struct task_struct *task
+#endif
+
+static inline void ustack_hrtimer_setup(struct hrtimer *timer,
+					enum hrtimer_restart (*function)(struct hrtimer *))
+{
+#ifdef USTACK_HAVE_HRTIMER_SETUP
+	hrtimer_setup(timer, function, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
+#else
+	hrtimer_init(timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
+	timer->function = function;
+#endif
+}
+
+/* As a binary sysfs file's read() and write() receive it. */
+#ifdef USTACK_HAVE_CONST_BIN_ATTRIBUTE
+#define ustack_bin_attribute const struct bin_attribute
+#else
+#define ustack_bin_attribute struct bin_attribute
 #endif
 
 int ustack_task_work_add(struct task_struct *task, struct callback_head *work);

@@ -81,6 +81,7 @@ struct ustack_work {
 
 int ustack_deferred_init(struct ustack_work *work, ustack_callback_t func);
 int ustack_deferred_request(struct ustack_work *work, u64 *cookie);
+int ustack_request_for_user_action(struct ustack_work *work, u64 *cookie);
 void ustack_deferred_cancel(struct ustack_work *work);
 
 const struct ustack_image *ustack_frame_image(const struct ustack_stacktrace *trace,

@@ -221,11 +221,22 @@ int ustack_deferred_request(struct ustack_work *work, u64 *cookie)
 }
 EXPORT_SYMBOL_GPL(ustack_deferred_request);
 
-/* The same, for what only user code can cause, as a system call: never -ELOOP. */
+/**
+ * ustack_request_for_user_action() - ask at a point that only user code can lead to
+ * @work: an initialised work
+ * @cookie: receives the number by which the answer will be known, or 0
+ *
+ * For system calls and uprobes. No answer can cause these, so a program that
+ * repeats one with the same registers need not be suspected of a loop.
+ *
+ * Context: Any.
+ * Return: As ustack_deferred_request(), but never -ELOOP.
+ */
 int ustack_request_for_user_action(struct ustack_work *work, u64 *cookie)
 {
 	return request(work, cookie, false);
 }
+EXPORT_SYMBOL_GPL(ustack_request_for_user_action);
 
 int ustack_deferred_init_lingering(struct ustack_work *work, ustack_callback_t func,
 				   ustack_linger_t linger)

@@ -16,7 +16,6 @@ typedef void (*ustack_linger_t)(struct ustack_work *work, const struct ustack_ta
 
 int ustack_deferred_init_lingering(struct ustack_work *work, ustack_callback_t func,
 				   ustack_linger_t linger);
-int ustack_request_for_user_action(struct ustack_work *work, u64 *cookie);
 unsigned int ustack_consumers(void);
 u64 ustack_new_cookie(void);
 

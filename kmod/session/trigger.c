@@ -10,10 +10,10 @@
 #include <linux/cgroup.h>
 #include <linux/perf_event.h>
 #include <linux/slab.h>
-#include <linux/stacktrace.h>
 #include <linux/trace_events.h>
 
 #include "compat/compat.h"
+#include "kernel_frames.h"
 #include "request/deferred.h"
 #include "session/records.h"
 #include "session/trigger.h"
@@ -23,8 +23,6 @@
 			 USTACK_TRIGGER_EXCLUDE_KERNEL | USTACK_TRIGGER_CGROUP | \
 			 USTACK_TRIGGER_ONLY_BLOCKED)
 #define PERF_THROTTLED	(~0ULL)
-/* Room for the frames of the interrupt, perf and this file, which are dropped. */
-#define OWN_FRAMES	24
 
 /* Shared by a perf event and all that inherit from it. */
 struct trigger {
@@ -46,20 +44,10 @@ static bool in_cgroup(struct cgroup *cgroup)
 static noinline void write_with_kernel_frames(struct ustack_session *session,
 					      struct ustack_event *event, unsigned long ip)
 {
-	unsigned long frames[OWN_FRAMES + USTACK_MAX_KERNEL_DEPTH] __uninitialized;
-	unsigned int count = stack_trace_save(frames, ARRAY_SIZE(frames), 0);
-	unsigned int first = 0;
+	unsigned long frames[USTACK_KERNEL_FRAMES_ROOM] __uninitialized;
 
-	while (first < count && frames[first] != ip)
-		first++;
-	if (first == count) {
-		/* The kernel's unwinder did not get across the interrupt. */
-		frames[0] = ip;
-		first = 0;
-		count = 1;
-	}
-	event->kernel_frames = frames + first;
-	event->nr_kernel_frames = min(count - first, USTACK_MAX_KERNEL_DEPTH);
+	event->kernel_frames = frames;
+	event->nr_kernel_frames = ustack_kernel_frames(frames, ip);
 	ustack_write_event(session, event);
 }
 
