@@ -11,6 +11,7 @@
 #include <linux/capability.h>
 #include <linux/module.h>
 
+#include "tracing/event_access.h"
 #include "tracing/tracing.h"
 
 #define CREATE_TRACE_POINTS
@@ -53,7 +54,7 @@ static int set_condition(bool *condition, bool value)
 
 int ustack_bpf_first_listener(void)
 {
-	return perfmon_capable() ? set_condition(&has_listeners, true) : -EPERM;
+	return set_condition(&has_listeners, true);
 }
 
 void ustack_bpf_last_listener(void)

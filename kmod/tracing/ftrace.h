@@ -17,7 +17,6 @@ __printf(2, 3) int ustack_ftrace_refuse(int err, const char *format, ...);
 char *ustack_ftrace_next_word(char **text);
 
 /* ftrace_events.c */
-void ustack_ftrace_events_init(void);
 int ustack_ftrace_start(void);
 void ustack_ftrace_stop(void);
 void ustack_ftrace_request(const char *trigger, bool by_user_action);

@@ -140,7 +140,6 @@ int ustack_ftrace_init(void)
 
 	if (err)
 		return err;
-	ustack_ftrace_events_init();
 	for (size_t i = 0; i < ARRAY_SIZE(controls); i++) {
 		err = sysfs_create_bin_file(ustack_sysfs, &controls[i].file);
 		if (err) {

@@ -5,11 +5,10 @@
  * A stack is stored as the text that is shown. So each record stands alone when
  * the buffer overwrites older ones, and trace-cmd needs no plugin to print it.
  */
-#include <linux/capability.h>
-#include <linux/perf_event.h>
 #include <linux/slab.h>
 #include <linux/string_helpers.h>
 
+#include "tracing/event_access.h"
 #include "tracing/ftrace.h"
 #include "tracing/tracing.h"
 
@@ -196,28 +195,4 @@ int ustack_ftrace_depth_write(char *text, bool append)
 void ustack_ftrace_depth_show(struct seq_buf *out)
 {
 	seq_buf_printf(out, "%u\n", consumer.max_depth);
-}
-
-/* Stacks need CAP_PERFMON, whatever the modes in tracefs and perf_event_paranoid allow. */
-static int register_checked(struct trace_event_call *call, enum trace_reg type, void *data)
-{
-	if (type == TRACE_REG_REGISTER && !perfmon_capable())
-		return -EPERM;
-	if (type == TRACE_REG_PERF_OPEN) {
-		const struct perf_event *event = data;
-
-		/* A counter with a handler of its own, as a session's trigger is. */
-		if (event->overflow_handler_context)
-			return -EDEADLK;
-		/* A copy made by fork() was checked as the original. */
-		if (!event->parent && !perfmon_capable())
-			return -EPERM;
-	}
-	return trace_event_reg(call, type, data);
-}
-
-void ustack_ftrace_events_init(void)
-{
-	WRITE_ONCE(event_class_ustack_request.reg, register_checked);
-	WRITE_ONCE(event_class_ustack_stack.reg, register_checked);
 }
