@@ -32,7 +32,7 @@ Action define_report(CLI::App &command) {
                    "  ustack report --format html -o flame.html\n"
                    "  ustack report -i s390x.data --symfs sysroot --format pprof -o cpu.pb.gz");
     const auto options = std::make_shared<report::Options>();
-    command.add_option("-i,--input", options->input, "The recording (default: ustack.data)")
+    command.add_option("-i,--input", options->input, "A recording or a trace.dat (ustack.data)")
         ->type_name("FILE");
     command.add_option("-o,--output", options->output, "Write here, not to standard output")
         ->type_name("FILE");

@@ -26,6 +26,8 @@ struct Unmap {
 };
 
 std::unexpected<Error> explain_trigger_failure(const Trigger &trigger, int code) {
+    if (code == EDEADLK)
+        return fail("event {}: ustack's own events cannot be triggers", trigger.name);
     const bool needs_pmu = trigger.type != PERF_TYPE_SOFTWARE && !trigger.is_tracepoint();
     if (needs_pmu && (code == ENOENT || code == EOPNOTSUPP || code == ENODEV))
         return std::unexpected(Error{

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-ustack_library(report USES base recording symbols PACKAGES zlib)
+ustack_library(report USES base ftrace recording symbols PACKAGES zlib)
 
 # The page's parts become string constants in page.hpp.
 foreach(part html css js)

@@ -2,6 +2,7 @@
 // Opens a report's input.
 #include "report/input.hpp"
 
+#include "ftrace/trace.hpp"
 #include "recording/reader.hpp"
 
 namespace ustack::report {
@@ -12,6 +13,8 @@ Result<std::unique_ptr<recording::SampleSource>> open_input(const std::string &p
     if (!file && file.error().code == ENOENT)
         return fail("{}; make a recording with 'ustack record', or name one with -i",
                     file.error().message);
+    if (file && ftrace::is_trace(file->get()))
+        return ftrace::open_trace(file->get(), path);
     return recording::open_recording(USTACK_TRY(std::move(file)), path);
 }
 
