@@ -22,7 +22,7 @@ struct ustack_stacktrace {
     unsigned int nr;
     unsigned int end;
     const struct ustack_frame *frames;
-    unsigned int nr_images;
+    unsigned long nr_images;
     const struct ustack_image *const *images;
 } __attribute__((preserve_access_index));
 
