@@ -60,7 +60,7 @@ enum ustack_build ustack_chunk_build(struct ustack_chunk_scratch *scratch,
 	/* Each round advances, so there are at most as many rows as bytes. */
 	for (u64 at = 0; at < size;) {
 		const struct ustack_rule *rule;
-		u64 end = ustack_peek(reader, tables, base + at, &rule);
+		u64 end = ustack_borrow_rule(reader, tables, base + at, &rule);
 		u32 index = intern(scratch, rule);
 
 		if (rule->kind == USTACK_KIND_UNAVAILABLE)

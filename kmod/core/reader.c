@@ -146,8 +146,8 @@ static const struct ustack_region *find_segment(const struct ustack_elf *elf, u6
 	return NULL;
 }
 
-u64 ustack_peek(struct ustack_reader *reader, enum ustack_tables tables, u64 offset,
-		const struct ustack_rule **rule)
+u64 ustack_borrow_rule(struct ustack_reader *reader, enum ustack_tables tables, u64 offset,
+		       const struct ustack_rule **rule)
 {
 	struct answer answer = { &hole, USTACK_NO_LIMIT };
 	u64 end, address;
@@ -175,7 +175,7 @@ u64 ustack_lookup(struct ustack_reader *reader, enum ustack_tables tables, u64 o
 		  struct ustack_rule *rule)
 {
 	const struct ustack_rule *found;
-	u64 end = ustack_peek(reader, tables, offset, &found);
+	u64 end = ustack_borrow_rule(reader, tables, offset, &found);
 
 	*rule = *found;
 	return end;

@@ -45,8 +45,8 @@ u64 ustack_lookup(struct ustack_reader *reader, enum ustack_tables tables, u64 o
 		  struct ustack_rule *rule);
 
 /* The same without a copy: the rule lasts until the reader's next lookup. */
-u64 ustack_peek(struct ustack_reader *reader, enum ustack_tables tables, u64 offset,
-		const struct ustack_rule **rule);
+u64 ustack_borrow_rule(struct ustack_reader *reader, enum ustack_tables tables, u64 offset,
+		       const struct ustack_rule **rule);
 
 /* libLLVM has about 150,000. Past this, what is not indexed is a bad table. */
 #define USTACK_MAX_INDEXED_FDES	(1U << 19)
