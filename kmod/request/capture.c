@@ -68,7 +68,7 @@ static enum reason reason_to_capture(long nr)
 		return IN_SIGRETURN;
 	if (task_is_stopped(current))
 		return IN_STOP;
-	return ustack_in_uprobe_handler() ? IN_UPROBE : NO_REASON;
+	return ustack_in_uprobe_handler(nr) ? IN_UPROBE : NO_REASON;
 }
 
 /* Whether a joiner or a vfork parent may be using this task's stack already. */

@@ -25,6 +25,11 @@ bool is_label(std::string_view name) {
     return name == "[heap]" || name == "[stack]" || name.starts_with("[anon:");
 }
 
+void reach(Mapping &mapping, std::string path, ImageCache &images) {
+    mapping.image = images.file(path);
+    mapping.reached_by = std::move(path);
+}
+
 class LiveSpace final : public AddressSpace {
 public:
     LiveSpace(std::string folder, Fd maps, Fd memory, ImageCache &images)
@@ -59,9 +64,8 @@ private:
             mapping.image = images_.vdso(*this, mapping.start, mapping.end);
         } else if (area->inode != 0) {
             // This reaches the very file, though it be deleted or in another namespace.
-            const std::string link =
-                text("{}/map_files/{:x}-{:x}", folder_, mapping.start, mapping.end);
-            mapping.image = images_.file(link);
+            reach(mapping, text("{}/map_files/{:x}-{:x}", folder_, mapping.start, mapping.end),
+                  images_);
             if (root_ != "/" && mapping.path.starts_with(root_ + "/"))
                 mapping.path.erase(0, root_.size());
         }
@@ -106,9 +110,9 @@ private:
             mapping.image = images_.vdso(*this, mapping.start, mapping.end);
         } else if (mapping.path.starts_with('/')) {
             // A thread that is exiting has given up its root.
-            mapping.image = images_.file(text("/proc/{}/root{}", tid_, mapping.path));
+            reach(mapping, text("/proc/{}/root{}", tid_, mapping.path), images_);
             if (!mapping.image)
-                mapping.image = images_.file(mapping.path);
+                reach(mapping, mapping.path, images_);
         }
         return mapping;
     }

@@ -17,6 +17,8 @@ struct Mapping {
     std::string path;
     // Null if there is no file, or none that the oracle can reach.
     std::shared_ptr<Image> image;
+    // The path by which the oracle reached the file.
+    std::string reached_by;
 
     [[nodiscard]] bool is_out_of_reach() const { return !image && path.starts_with('/'); }
 };

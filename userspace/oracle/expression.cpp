@@ -128,7 +128,7 @@ std::string describe(std::span<const Dwarf_Op> expression) {
         if (operation.atom == DW_OP_plus_uconst)
             words += text("{:+}", offset_of(operation));
         else if (operation.atom == DW_OP_deref)
-            words = text("*({})", words);
+            words = text("[{}]", words);
         else if (!words.empty())
             return text("an expression of {} operations", expression.size());
         else if (operation.atom == DW_OP_call_frame_cfa)

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cstring>
 #include <unordered_set>
 
 namespace ustack::oracle {
@@ -17,6 +18,8 @@ constexpr std::uint64_t max_entry_stub_size = 256;
 // Bounds on following code without CFI. The largest that we need to cover is the vDSO's.
 constexpr std::uint64_t max_trace_reach = 8192;
 constexpr std::size_t max_trace_steps = 8192;
+// The module's documented limit.
+constexpr std::uint32_t max_promised_fde_size = 128 << 10;
 // Past this many files the cache starts afresh.
 constexpr std::size_t max_cached_files = 1024;
 
@@ -125,12 +128,35 @@ void Image::load_section(Elf_Scn *section, std::size_t names) {
     } else if (name == ".eh_frame") {
         // Four bytes are a terminator alone.
         has_eh_frame_ |= header->sh_size > sizeof(std::uint32_t);
+        note_oversized(std::string_view(items_of<char>(elf_rawdata(section, nullptr))), start);
     } else if (name.starts_with(".plt") || name == ".iplt") {
         // The stubs of the other sections push nothing.
         const bool is_lazy = name == ".plt";
         stubs_.push_back({start, start + (is_lazy ? machine.plt_header_size : 0),
                           start + header->sh_size, is_lazy ? machine.plt_stride : 1});
     }
+}
+
+// libdw does not tell how long an FDE is.
+void Image::note_oversized(std::string_view eh_frame, std::uint64_t address) {
+    struct Entry {
+        std::uint32_t length, cie;
+        std::int32_t start;
+        std::uint32_t size;
+    } entry{};
+    for (std::uint64_t at = 0; at + sizeof entry <= eh_frame.size();
+         at += sizeof entry.length + entry.length) {
+        std::memcpy(&entry, eh_frame.data() + at, sizeof entry);
+        if (entry.cie != 0 && entry.length > max_promised_fde_size)
+            oversized_.emplace_back(address + at + offsetof(Entry, start) + entry.start,
+                                    entry.size);
+    }
+}
+
+bool Image::has_oversized_fde(ElfAddress address) const {
+    return std::ranges::any_of(oversized_, [address](const auto &function) {
+        return std::to_underlying(address) - function.first < function.second;
+    });
 }
 
 std::optional<ElfAddress> Image::address_of(FileOffset offset) const {

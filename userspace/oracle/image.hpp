@@ -22,12 +22,16 @@ public:
     explicit Image(std::string bytes);
 
     [[nodiscard]] const std::vector<std::uint8_t> &build_id() const { return build_id_; }
+    // Empty unless the image was made from them.
+    [[nodiscard]] const std::string &bytes() const { return bytes_; }
     [[nodiscard]] bool has_tables() const { return has_eh_frame_ || has_sframe_; }
     // Whether the headers that lead to the tables are themselves broken.
     [[nodiscard]] bool is_damaged() const { return damaged_; }
     [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
 
     [[nodiscard]] const std::expected<Row, End> &row_at(ElfAddress address);
+    // Whether the FDE there is longer than the module is bound to read.
+    [[nodiscard]] bool has_oversized_fde(ElfAddress address) const;
     [[nodiscard]] Coverage sframe_at(ElfAddress address) const;
 
     // Whether the address lies in code without CFI that starts at the file's entry point.
@@ -57,6 +61,7 @@ private:
     void load();
     void load_segment(const GElf_Phdr &segment);
     void load_section(Elf_Scn *section, std::size_t names);
+    void note_oversized(std::string_view eh_frame, std::uint64_t address);
     [[nodiscard]] std::vector<std::uint64_t> entries_near(std::uint64_t address, Memory &memory,
                                                           std::uint64_t bias) const;
     template <typename T>
@@ -72,6 +77,8 @@ private:
     std::vector<std::uint8_t> build_id_;
     std::vector<GElf_Phdr> code_;
     SframeCoverage sframe_;
+    // The start and size of each such function.
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> oversized_;
     std::vector<std::uint64_t> init_and_fini_;
     // Where the pointers to constructors and destructors lie.
     std::vector<std::uint64_t> initializer_slots_;

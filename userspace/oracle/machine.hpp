@@ -90,6 +90,11 @@ extern const Machine machine;
 // Whether a .plt's header is entered with nothing pushed but the return address.
 [[nodiscard]] bool plt_header_is_entry(Memory &memory, std::uint64_t address);
 
+// glibc's clone and clone3 return in two threads. Until they have branched on the result, their CFI
+// is absent or describes only the parent.
+enum class CloneSide { neither, parent, child };
+[[nodiscard]] CloneSide side_of_clone(Memory &memory, const Registers &registers);
+
 // A return address without its pointer-authentication signature.
 [[nodiscard]] std::uint64_t strip_signature(std::uint64_t address);
 

@@ -63,7 +63,7 @@ std::string describe(const Location &location) {
     case Kind::unchanged:
         return "unchanged";
     case Kind::in_memory:
-        return text("*({})", oracle::describe(location.expression));
+        return text("[{}]", oracle::describe(location.expression));
     case Kind::computed:
         return oracle::describe(location.expression);
     }

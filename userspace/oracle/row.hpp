@@ -36,7 +36,7 @@ struct Row {
 [[nodiscard]] bool is_supported_cfa(const Expression &cfa, RegisterSet known);
 [[nodiscard]] bool is_supported(const Location &location, unsigned number, RegisterSet known);
 
-// As in "cfa=sp+16 ra=*(cfa-8) fp=*(cfa-16)".
+// As in "cfa=sp+16 ra=[cfa-8] fp=[cfa-16]".
 [[nodiscard]] std::string describe(const Row &row);
 
 } // namespace ustack::oracle

@@ -64,13 +64,17 @@ private:
         const std::expected<const Row *, End> row = consult_tables(frame);
         if (const Trampoline *trampoline = find_trampoline(space_, frame))
             return cross_signal_frame(frame, *trampoline);
+        const CloneSide side = frame.exact ? side_of_clone(space_, registers_) : CloneSide::neither;
+        // A new thread has no callers. Where the tables give it its parent's, libdw repeats them.
+        frame.allowed_ends.add_if(side == CloneSide::child, End::complete);
         if (row) {
             frame.found_by = RuleSource::eh_frame;
             return follow(frame, **row);
         }
-        if (in_entry_stub(frame))
+        if (side == CloneSide::child || in_entry_stub(frame))
             return stop(frame, End::complete);
-        const Row *traced = trace_code(frame);
+        static const Row at_entry = row_of({});
+        const Row *traced = side == CloneSide::parent ? &at_entry : trace_code(frame);
         if (!traced)
             return std::unexpected(row.error());
         frame.found_by = RuleSource::entry;
@@ -88,6 +92,9 @@ private:
             row = found ? decltype(row)(&*found) : std::unexpected(found.error());
             if (may_use(USTACK_SOURCE_SFRAME))
                 sframe = image->sframe_at(*address);
+            frame.allowed_ends.add_if(may_use(USTACK_SOURCE_EH_FRAME) &&
+                                          image->has_oversized_fde(*address),
+                                      End::bad_table);
         }
         const bool eh_frame = may_use(USTACK_SOURCE_EH_FRAME);
         frame.allowed_sources.add_if(sframe != Coverage::none, RuleSource::sframe);

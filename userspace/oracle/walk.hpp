@@ -12,6 +12,7 @@ class EnumSet {
 public:
     void add(Enum member) { bits_ |= bit(member); }
     void add_if(bool condition, Enum member) { bits_ |= condition ? bit(member) : 0; }
+    [[nodiscard]] std::uint32_t bits() const { return bits_; }
     [[nodiscard]] bool has(Enum member) const { return (bits_ & bit(member)) != 0; }
 
 private:

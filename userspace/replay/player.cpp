@@ -180,6 +180,7 @@ private:
         note(text("lookup  offset {:#x} in {}", offset, choices.at(choice)));
         note(text("rule    {}{}{}", tables::describe(*arch, rule),
                   rule.origin == USTACK_FROM_NONE ? "" : " from ", tables::origin_name(rule)));
+        steps_.back().rule = tables::describe(*arch, rule);
     }
 
     // Serves one word at a time, so that every read shows.

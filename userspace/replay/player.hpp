@@ -13,6 +13,8 @@ struct Step {
     std::uint64_t pc;
     std::uint64_t sp;
     std::string what;
+    // If it found a rule, that alone.
+    std::string rule;
 };
 
 struct Played {

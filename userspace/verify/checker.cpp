@@ -2,7 +2,9 @@
 // Opens a verify session, and passes judgement on its stacks.
 #include "verify/checker.hpp"
 
+#include "base/text.hpp"
 #include "client/device.hpp"
+#include "verify/evidence.hpp"
 
 namespace ustack::verify {
 
@@ -36,7 +38,13 @@ Verdict Checker::judge(const client::Stack &kernel, const oracle::Stack &oracle)
     return compare(kernel, oracle, tables_timed_out);
 }
 
-void Checker::preserve(Finding &, const Start &, oracle::AddressSpace &) const {}
+void Checker::preserve(Finding &finding, const Start &start, oracle::AddressSpace &space) const {
+    if (finding.verdict.outcome != Outcome::mismatch ||
+        summary.mismatches >= max_detailed_mismatches)
+        return;
+    if (const Result<> saved = keep_evidence(finding, start, space, options); !saved)
+        complain(saved.error().message);
+}
 
 void Checker::report(const Finding &finding) {
     summary.count(finding);

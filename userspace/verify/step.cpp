@@ -43,7 +43,7 @@ struct Task {
     Position position;
     Instruction running = Instruction::system_call;
     bool is_entering_handler = false;
-    bool has_breakpoints = false;
+    Motion motion = Motion::stepping;
     // It has yet to make its first stop.
     bool is_newborn = false;
 };
@@ -97,7 +97,7 @@ private:
         }
 
         Task &task = found->second;
-        if (std::exchange(task.has_breakpoints, false))
+        if (std::exchange(task.motion, Motion::stepping) == Motion::running_to_breakpoints)
             clear_breakpoints(tid);
         if (task.is_newborn)
             return start_child(tid, task);
@@ -150,6 +150,14 @@ private:
 
     // The task has run one instruction, or has entered a signal handler.
     Result<> advance(int tid, Task &task) {
+        do {
+            task.motion = Motion::stepping;
+            USTACK_TRY(check_and_step(tid, task));
+        } while (task.motion == Motion::done);
+        return {};
+    }
+
+    Result<> check_and_step(int tid, Task &task) {
         const std::optional<Position> now = position_of(tid);
         if (!now)
             return {};
@@ -176,7 +184,7 @@ private:
         USTACK_TRY(check_stopped(checker_, tid, now->pc, task.shadow, *space));
         task.position = *now;
         task.running = instruction_at(tid, now->pc);
-        task.has_breakpoints = step_over(tid, now->pc);
+        task.motion = step_over(tid, now->pc);
         return {};
     }
 

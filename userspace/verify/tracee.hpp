@@ -22,9 +22,16 @@ enum class Instruction { other, call, system_call };
 // At a function's first instruction: where it will return to.
 [[nodiscard]] Position return_position(int tid);
 
-// Runs the instruction at `pc`, or all of a sequence that a trap would make start over. If that
-// took breakpoints it returns true, and clear_breakpoints() is due at the next stop.
-[[nodiscard]] bool step_over(int tid, std::uint64_t pc);
+enum class Motion {
+    stepping,
+    // clear_breakpoints() is due at the next stop.
+    running_to_breakpoints,
+    // We have done the instruction's work ourselves, and the thread is still stopped.
+    done,
+};
+
+// Runs the instruction at `pc`, or all of a sequence that a trap would make start over.
+[[nodiscard]] Motion step_over(int tid, std::uint64_t pc);
 void clear_breakpoints(int tid);
 
 template <typename Registers>

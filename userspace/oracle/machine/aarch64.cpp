@@ -145,6 +145,18 @@ bool plt_header_is_entry(Memory &, std::uint64_t) {
     return true;
 }
 
+CloneSide side_of_clone(Memory &memory, const Registers &registers) {
+    for (const unsigned into : {8, 12}) {
+        // mov x8, #__NR_clone or __NR_clone3; svc #0; cmp x0, #0; b.eq child
+        const auto code = memory.load<std::array<std::uint32_t, 4>>(registers.pc - into);
+        if (code && ((*code)[0] == 0xd2801b88 || (*code)[0] == 0xd2803668) &&
+            (*code)[1] == 0xd4000001 && (*code)[2] == 0xf100001f &&
+            Instruction{(*code)[3]}.is(0xff00001f, 0x54000000))
+            return registers.values[0] == 0 ? CloneSide::child : CloneSide::parent;
+    }
+    return CloneSide::neither;
+}
+
 // The processor's own way, so that the module's mask is not taken on trust.
 std::uint64_t strip_signature(std::uint64_t address) {
     return reinterpret_cast<std::uint64_t>(

@@ -89,6 +89,17 @@ bool plt_header_is_entry(Memory &, std::uint64_t) {
     return true;
 }
 
+CloneSide side_of_clone(Memory &memory, const Registers &registers) {
+    for (const unsigned into : {6, 10}) {
+        // lghi %r1, __NR_clone or __NR_clone3; svc 0; ltgr %r2, %r2; je child
+        const std::uint64_t start = registers.pc - into;
+        if (memory.holds(start + 4, "\x0a\x00\xb9\x02\x00\x22\xa7\x84"sv) &&
+            (memory.holds(start, "\xa7\x19\x00\x78"sv) || memory.holds(start, "\xa7\x19\x01\xb3")))
+            return registers.values[2] == 0 ? CloneSide::child : CloneSide::parent;
+    }
+    return CloneSide::neither;
+}
+
 std::uint64_t strip_signature(std::uint64_t address) {
     return address;
 }

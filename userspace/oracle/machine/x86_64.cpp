@@ -84,6 +84,17 @@ bool plt_header_is_entry(Memory &memory, std::uint64_t address) {
     return memory.holds(address, endbr64) || memory.holds(address, "\x41\x53");
 }
 
+CloneSide side_of_clone(Memory &memory, const Registers &registers) {
+    for (const unsigned into : {0, 2, 5, 7, 9}) {
+        // syscall; test %rax, %rax; jl error; jz child; ret
+        const std::uint64_t start = registers.pc - into;
+        if (memory.holds(start, "\x0f\x05\x48\x85\xc0\x7c") &&
+            memory.holds(start + 7, "\x74\x01\xc3"))
+            return registers.values[0] == 0 ? CloneSide::child : CloneSide::parent;
+    }
+    return CloneSide::neither;
+}
+
 std::uint64_t strip_signature(std::uint64_t address) {
     return address;
 }

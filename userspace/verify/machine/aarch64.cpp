@@ -70,12 +70,12 @@ Position return_position(int tid) {
     return {registers.regs[link_register], registers.sp};
 }
 
-bool step_over(int tid, std::uint64_t pc) {
+Motion step_over(int tid, std::uint64_t pc) {
     const auto exits = is_exclusive(peek<std::uint32_t>(tid, pc), true) ? exits_of_sequence(tid, pc)
                                                                         : std::nullopt;
     const bool runs_on = exits && set_breakpoints(tid, *exits);
     ptrace(runs_on ? PTRACE_CONT : PTRACE_SINGLESTEP, tid, nullptr, nullptr);
-    return runs_on;
+    return runs_on ? Motion::running_to_breakpoints : Motion::stepping;
 }
 
 void clear_breakpoints(int tid) {

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Stepping on s390x: a call is a branch that saves to r14. Saving to another register only
 // finds a literal pool.
+//
+// QEMU raises no single-step trap after most branches, and runs on through the next instruction. So
+// we carry out relative and conditional branches ourselves.
 #include "verify/tracee.hpp"
 
 #include <sys/user.h>
+
+#include <compare>
 
 namespace ustack::verify {
 namespace {
@@ -11,11 +16,114 @@ namespace {
 constexpr unsigned link_register = 14;
 constexpr unsigned stack_pointer = 15;
 
-// The start of NT_PRSTATUS.
+// The start of NT_PRSTATUS, and of the user area.
 struct Registers {
     _user_psw_struct psw;
     std::uint64_t general[16];
 };
+
+using Code = std::array<std::uint8_t, 6>;
+
+struct Branch {
+    bool taken;
+    std::uint64_t target;
+    // The new value of the first operand's register, if it gets one.
+    std::optional<std::uint64_t> result;
+};
+
+template <typename T>
+T field(const Code &code, std::size_t at) {
+    T value;
+    std::memcpy(&value, &code[at], sizeof value);
+    return value;
+}
+
+std::uint64_t length_of(const Code &code) {
+    constexpr std::uint64_t by_top_bits[] = {2, 4, 4, 6};
+    return by_top_bits[code[0] >> 6];
+}
+
+// A 32-bit result leaves the register's high half alone.
+template <typename T>
+std::uint64_t merge(std::uint64_t old, std::uint64_t sum) {
+    return sizeof(T) == sizeof old ? sum : (old >> 32 << 32 | static_cast<std::uint32_t>(sum));
+}
+
+template <typename T>
+Branch on_comparison(std::uint64_t left, std::uint64_t right, unsigned mask, std::uint64_t target) {
+    const auto order = static_cast<T>(left) <=> static_cast<T>(right);
+    return {(mask & (order == 0 ? 8 : order < 0 ? 4 : 2)) != 0, target};
+}
+
+template <typename T>
+Branch on_count(std::uint64_t count, std::uint64_t target) {
+    return {static_cast<T>(count - 1) != 0, target, merge<T>(count, count - 1)};
+}
+
+template <typename T>
+Branch on_index(const Registers &registers, unsigned operands, bool if_high, std::uint64_t target) {
+    const std::uint64_t index = registers.general[operands >> 4];
+    const std::uint64_t sum = index + registers.general[operands & 0xf];
+    const bool is_high =
+        static_cast<T>(sum) > static_cast<T>(registers.general[(operands & 0xf) | 1]);
+    return {is_high == if_high, target, merge<T>(index, sum)};
+}
+
+std::optional<Branch> decode_branch(const Code &code, const Registers &registers) {
+    const std::uint64_t pc = registers.psw.addr;
+    const unsigned high = code[1] >> 4;
+    const unsigned low = code[1] & 0xf;
+    const std::uint64_t first = registers.general[high];
+    const std::uint64_t second = registers.general[low];
+    const bool condition_holds = high & 8 >> (registers.psw.mask >> 44 & 3);
+    const std::uint64_t near = pc + 2 * std::int64_t{field<std::int16_t>(code, 2)};
+    const std::uint64_t far = pc + 2 * std::int64_t{field<std::int32_t>(code, 2)};
+    const std::int64_t immediate = field<std::int8_t>(code, 4);
+
+    const unsigned extension = code[0] == 0xec                      ? code[5]
+                               : code[0] == 0xa7 || code[0] == 0xc0 ? low
+                                                                    : 0;
+    switch (code[0] << 8 | extension) {
+    case 0x0700: // bcr
+        return low == 0 ? std::nullopt : std::optional(Branch{condition_holds, second});
+    case 0xa704: // brc
+        return Branch{condition_holds, near};
+    case 0xc004: // brcl
+        return Branch{condition_holds, far};
+    case 0xa705: // bras
+        return Branch{true, near, pc + length_of(code)};
+    case 0xc005: // brasl
+        return Branch{true, far, pc + length_of(code)};
+    case 0xa706: // brct
+        return on_count<std::uint32_t>(first, near);
+    case 0xa707: // brctg
+        return on_count<std::uint64_t>(first, near);
+    case 0x8400: // brxh
+    case 0x8500: // brxle
+        return on_index<std::int32_t>(registers, code[1], code[0] == 0x84, near);
+    case 0xec44: // brxhg
+    case 0xec45: // brxlg
+        return on_index<std::int64_t>(registers, code[1], code[5] == 0x44, near);
+    case 0xec76: // crj
+        return on_comparison<std::int32_t>(first, second, code[4] >> 4, near);
+    case 0xec64: // cgrj
+        return on_comparison<std::int64_t>(first, second, code[4] >> 4, near);
+    case 0xec77: // clrj
+        return on_comparison<std::uint32_t>(first, second, code[4] >> 4, near);
+    case 0xec65: // clgrj
+        return on_comparison<std::uint64_t>(first, second, code[4] >> 4, near);
+    case 0xec7e: // cij
+        return on_comparison<std::int32_t>(first, immediate, low, near);
+    case 0xec7c: // cgij
+        return on_comparison<std::int64_t>(first, immediate, low, near);
+    case 0xec7f: // clij
+        return on_comparison<std::uint32_t>(first, code[4], low, near);
+    case 0xec7d: // clgij
+        return on_comparison<std::uint64_t>(first, code[4], low, near);
+    default:
+        return std::nullopt;
+    }
+}
 
 } // namespace
 
@@ -40,9 +148,21 @@ Position return_position(int tid) {
     return {registers.general[link_register], registers.general[stack_pointer]};
 }
 
-bool step_over(int tid, std::uint64_t) {
-    ptrace(PTRACE_SINGLESTEP, tid, nullptr, nullptr);
-    return false;
+Motion step_over(int tid, std::uint64_t pc) {
+    const auto code = peek<Code>(tid, pc);
+    const auto registers = general_registers<Registers>(tid);
+    const auto branch = registers ? decode_branch(code, *registers) : std::nullopt;
+    // A loop of one instruction may be waiting for a signal, which only a running thread gets.
+    if (!branch || branch->target == pc) {
+        ptrace(PTRACE_SINGLESTEP, tid, nullptr, nullptr);
+        return Motion::stepping;
+    }
+    if (branch->result)
+        ptrace(PTRACE_POKEUSER, tid, offsetof(Registers, general) + (code[1] >> 4) * sizeof pc,
+               *branch->result);
+    ptrace(PTRACE_POKEUSER, tid, offsetof(Registers, psw.addr),
+           branch->taken ? branch->target : pc + length_of(code));
+    return Motion::done;
 }
 
 void clear_breakpoints(int) {}

@@ -36,9 +36,9 @@ Position return_position(int tid) {
     return {peek<std::uint64_t>(tid, sp), sp + sizeof sp};
 }
 
-bool step_over(int tid, std::uint64_t) {
+Motion step_over(int tid, std::uint64_t) {
     ptrace(PTRACE_SINGLESTEP, tid, nullptr, nullptr);
-    return false;
+    return Motion::stepping;
 }
 
 void clear_breakpoints(int) {}

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Frames that only assembly makes, code without tables, and stacks that lead nowhere.
+#include "verification.hpp"
+
+namespace ustack::test {
+namespace {
+
+using testing::AnyOf;
+using testing::Contains;
+using testing::ElementsAre;
+
+// The frame of the assembly that calls back, above probe() and called_back().
+constexpr std::size_t assembly_frame = 2;
+
+Chain shape(const std::string &name, const Words &options = {}) {
+    const Verification run = run_chains({program("shapes"), name}, options);
+    expect_clean(run);
+    return run.chain(name);
+}
+
+void expect_one_guess(const Chain &chain) {
+    EXPECT_EQ(chain.finding.at("outcome"), "guessed");
+    EXPECT_EQ(chain.column("path").at(assembly_frame), "");
+    EXPECT_EQ(chain.column("rule_source").at(assembly_frame), "fp");
+    EXPECT_THAT(chain.column("rule_source"), Contains("fp").Times(1));
+    EXPECT_EQ(chain.end(), "complete");
+    EXPECT_TRUE(matches(chain)) << chain.finding;
+}
+
+TEST(Shapes, HoleEndsTheWalkThoughItKeepsAFramePointer) {
+    expect_cut(shape("hole"), assembly_frame + 1, "no-rule");
+}
+
+#ifdef __aarch64__
+TEST(Shapes, CfaInAnUntrackedRegisterIsANamedStop) {
+    expect_cut(shape("cfa_in_register"), assembly_frame + 1, "unsupported-rule");
+}
+#else
+TEST(Shapes, RegisterThatSframeLosesComesFromEhFrame) {
+    expect_whole(shape("cfa_in_register"));
+}
+
+TEST(Shapes, RegisterThatSframeLosesIsNotGuessed) {
+    const Chain chain = shape("cfa_in_register", {"--sources", "sframe"});
+    // Before version 3, SFrame has no row for such a function.
+    EXPECT_THAT(chain.end(), AnyOf("unsupported-rule", "no-rule"));
+    expect_cut(chain, assembly_frame + 1, chain.end());
+}
+#endif
+
+TEST(Shapes, UnknownExpressionIsANamedStop) {
+    const Chain chain = shape("odd_expression");
+    expect_cut(chain, assembly_frame + 1, "unsupported-rule");
+    EXPECT_EQ(chain.finding.at("oracle").at("end"), "complete");
+}
+
+TEST(Shapes, OversizedFdeEndsOnlyTheWalksThroughIt) {
+    expect_cut(shape("oversized_fde", {"--sources", "eh_frame"}), assembly_frame + 1, "bad-table");
+    expect_whole(shape("marked_frame", {"--sources", "eh_frame"}));
+}
+
+TEST(Shapes, ReturnAddressParkedInARegister) {
+    expect_whole(shape("parked"));
+    expect_whole(shape("parked", {"--sources", "eh_frame"}));
+}
+
+TEST(Shapes, NegativeCfaOffsetIsNeverComplete) {
+    expect_cut(shape("second_epilogue"), 1, "no-progress");
+}
+
+TEST(Shapes, WildStackPointer) {
+    for (const char *name : {"unmapped_sp", "kernel_sp", "guard_sp"}) {
+        SCOPED_TRACE(name);
+        expect_cut(shape(name), 1, "unreadable-stack");
+    }
+}
+
+TEST(Shapes, ReturnAddressOfZeroIsNoCleanEnd) {
+    const Chain chain = shape("zeroed_stack");
+    expect_cut(chain, 2, "unmapped");
+    EXPECT_EQ(chain.column("address").back(), "0x0");
+}
+
+TEST(Shapes, Cycle) {
+    expect_cut(shape("cycle"), 2, "no-progress");
+}
+
+TEST(NoTables, JitFrameIsMarkedAndTablesResumeAboveIt) {
+    expect_one_guess(shape("jit"));
+}
+
+TEST(NoTables, JitFrameEndsAWalkWithoutFramePointers) {
+    expect_cut(shape("jit", {"--sources", "sframe,eh_frame"}), assembly_frame + 1, "no-rule");
+}
+
+TEST(NoTables, TextReplacedByAnAnonymousCopyHasNoName) {
+    expect_one_guess(shape("huge_text"));
+}
+
+TEST(NoTables, GuessedStackIsNeverCountedAsComplete) {
+    const Verification run = run_chains({program("shapes"), "jit"});
+    EXPECT_THAT((std::array{run.count("stacks"), run.count("guessed"), run.count("complete")}),
+                ElementsAre(1, 1, 0));
+}
+
+TEST(NoTables, CgoHasExactCFramesAndThenAGuessOrANamedStop) {
+    const Verification run = run_verify({"-v", "-e", probe_event}, {program("cgo")});
+    expect_clean(run);
+    ASSERT_EQ(run.findings.size(), 1U);
+    const Chain stack{.finding = run.findings[0]};
+    EXPECT_THAT(std::span<const std::string>(stack.column("symbol")).first(3),
+                ElementsAre("syscall", "c_inner", "c_outer"));
+    EXPECT_GT(stack.frames().size(), 3U);
+    EXPECT_TRUE(run.count("guessed") == 1 || stack.end() == "no-rule") << stack.finding;
+}
+
+TEST(Vdso, SystemCallFromInsideIt) {
+    const Verification run = run_chains({program("clock")}, {}, "syscalls:sys_enter_clock_gettime");
+    expect_whole(run, {"vdso"});
+    EXPECT_EQ(run.chain("vdso").column("path").front(), "[vdso]");
+}
+
+TEST(Vdso, SampledLoop) {
+    std::size_t in_vdso = 0;
+    for (int attempt = 0; attempt < 20 && in_vdso < 50; ++attempt) {
+        const Verification run = run_verify({"-v", "-F", "200"}, {program("clock"), "loop"});
+        expect_clean(run);
+        for (const Json &finding : run.findings) {
+            if (finding.at("kernel").at("frames").at(0).at("path") != "[vdso]")
+                continue;
+            ++in_vdso;
+            ASSERT_EQ(finding.at("outcome"), "agree") << finding;
+            ASSERT_EQ(finding.at("kernel").at("end"), "complete") << finding;
+        }
+    }
+    EXPECT_GE(in_vdso, 50U);
+}
+
+} // namespace
+} // namespace ustack::test

@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The programs that guest tests unwind, in stage/programs. The target `programs` builds them all.
+
+add_custom_target(programs)
+set(folder ${USTACK_STAGE}/programs)
+# Each target says for itself whether it is position-independent.
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+
+add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
+add_compile_options(-Wall -Wextra $<$<BOOL:${USTACK_WERROR}>:-Werror> -Wa,--gsframe
+    # Some of the assembly is there because SFrame cannot describe it, and gas says so.
+    $<$<COMPILE_LANGUAGE:ASM>:-Wa,--no-warn>)
+add_link_options(LINKER:--build-id)
+if(USTACK_BINUTILS)
+    add_compile_options(-B${USTACK_BINUTILS})
+    add_link_options(-B${USTACK_BINUTILS})
+endif()
+
+set(with_fp -fno-omit-frame-pointer)
+set(with_nofp -fomit-frame-pointer)
+if(USTACK_ARCH STREQUAL "s390x")
+    list(APPEND with_fp -mbackchain)
+elseif(USTACK_ARCH STREQUAL "aarch64")
+    add_compile_options($<$<NOT:$<COMPILE_LANGUAGE:ASM>>:-mbranch-protection=pac-ret>)
+endif()
+
+add_library(program_chain STATIC chain.c)
+target_compile_options(program_chain PRIVATE -O2 -fPIC)
+
+# program(NAME SOURCES... [SHARED] [COMPILE flags...] [LINK flags or targets...]), by default at -O2.
+function(program name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED" "" "COMPILE;LINK")
+    set(target program_${name})
+    if(arg_SHARED)
+        add_library(${target} SHARED ${arg_UNPARSED_ARGUMENTS})
+    else()
+        add_executable(${target} ${arg_UNPARSED_ARGUMENTS})
+    endif()
+    target_include_directories(${target} PRIVATE .)
+    target_compile_options(${target} PRIVATE -O2 ${arg_COMPILE})
+    target_link_libraries(${target} PRIVATE ${arg_LINK} program_chain)
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} PREFIX ""
+        RUNTIME_OUTPUT_DIRECTORY ${folder} LIBRARY_OUTPUT_DIRECTORY ${folder})
+    add_dependencies(programs ${target})
+endfunction()
+
+# calls_LANGUAGE_OPTIMISATION_FRAMES_LINKING
+set(calls_in_c calls.c)
+set(calls_in_cxx ${CMAKE_CURRENT_BINARY_DIR}/calls.cpp)
+configure_file(calls.c ${calls_in_cxx} COPYONLY)
+foreach(language c cxx)
+    foreach(level O0 O2)
+        foreach(frames fp nofp)
+            set(name calls_${language}_${level}_${frames})
+            set(source ${calls_in_${language}})
+            set(flags -${level} ${with_${frames}})
+            program(${name}_pie ${source} COMPILE ${flags} -fPIE LINK -pie)
+            program(${name}_nopie ${source} COMPILE ${flags} -fno-PIE LINK -no-pie)
+            program(lib${name} ${source} SHARED COMPILE ${flags})
+            program(${name}_shared empty.c LINK program_lib${name})
+        endforeach()
+    endforeach()
+endforeach()
+program(calls_static calls.c COMPILE -DSTATIC LINK -static)
+program(calls_static_pie calls.c COMPILE -DSTATIC -fPIE LINK -static-pie)
+
+program(plugin plugin.c SHARED COMPILE -DFRAME_SIZE=200)
+program(plugin_other plugin.c SHARED COMPILE -DFRAME_SIZE=328)
+
+set(bare -nostdlib)
+program(lazy_callee lazy.c SHARED LINK ${bare})
+function(lazy_caller name)
+    program(lazy_${name} lazy.c SHARED COMPILE -DCALLER=through_${name}
+        LINK ${bare} -Wl,-z,lazy ${ARGN} program_lazy_callee)
+    set(lazy_callers ${lazy_callers} program_lazy_${name} PARENT_SCOPE)
+endfunction()
+lazy_caller(bfd)
+foreach(linker lld mold)
+    # A cross compiler looks for ld.NAME only among its own tools.
+    find_program(USTACK_LINKER_${linker} ld.${linker} REQUIRED)
+    file(CREATE_LINK ${USTACK_LINKER_${linker}} ${CMAKE_CURRENT_BINARY_DIR}/ld.${linker} SYMBOLIC)
+    set(use -B${CMAKE_CURRENT_BINARY_DIR} -fuse-ld=${linker})
+    program(calls_${linker} calls.c LINK ${use})
+    program(plugin_${linker} plugin.c SHARED COMPILE -DFRAME_SIZE=200 LINK ${use})
+    lazy_caller(${linker} ${use})
+endforeach()
+
+program(misdescribed misdescribed.c machine/start.S machine/${USTACK_ARCH}.S LINK ${bare} -static)
+program(realigned realigned.c machine/start.S LINK ${bare} -static)
+if(USTACK_ARCH STREQUAL "x86_64")
+    program(realigned_forced realigned.c machine/start.S COMPILE -mstackrealign LINK ${bare} -static)
+    lazy_caller(ibt -Wl,-z,ibtplt)
+endif()
+
+program(noreturn noreturn.c COMPILE -fno-align-functions -fno-toplevel-reorder -fno-reorder-functions)
+program(large large.c)
+program(signals signals.c machine/${USTACK_ARCH}.S)
+program(shapes shapes.c machine/${USTACK_ARCH}.S)
+program(departures departures.c)
+program(mappings mappings.c)
+program(probed probed.c)
+program(clock clock.c)
+program(family family.c COMPILE -fPIE LINK -static-pie)
+program(tour tour.cpp LINK -static-libstdc++ -static-libgcc -Wl,-z,lazy,--as-needed ${lazy_callers})
+program(throwing throwing.cpp)
+
+set(go_arch_x86_64 amd64)
+set(go_arch_s390x s390x)
+set(go_arch_aarch64 arm64)
+add_custom_command(OUTPUT ${folder}/cgo DEPENDS cgo/main.go VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E env GOARCH=${go_arch_${USTACK_ARCH}} CGO_ENABLED=1
+        CC=${CMAKE_C_COMPILER} GOCACHE=${CMAKE_CURRENT_BINARY_DIR}/go-cache
+        go build -ldflags=-w -o ${folder}/cgo ${CMAKE_CURRENT_SOURCE_DIR}/cgo/main.go)
+add_custom_target(program_cgo DEPENDS ${folder}/cgo)
+add_dependencies(programs program_cgo)

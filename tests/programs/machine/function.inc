@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the assembly files share. */
+#include <asm/unistd.h>
+
+	.section .note.GNU-stack, "", %progbits
+	.text
+
+	.macro	begin_without_cfi name
+	.globl	\name
+	.type	\name, %function
+\name:
+	.endm
+
+	.macro	begin name
+	begin_without_cfi \name
+	.cfi_startproc
+	.endm
+
+	.macro	end name
+	.cfi_endproc
+	.size	\name, . - \name
+	.endm
+
+/* Fills an FDE with DW_CFA_GNU_args_size 0, which changes no rule. */
+	.macro	bloat_fde
+	.rept	20000
+	.cfi_escape 0x2e, 0, 0x2e, 0, 0x2e, 0, 0x2e, 0, 0x2e, 0
+	.endr
+	.endm
+
+/* A function that is never run, and whose last row is wrong for whatever follows it. */
+	.macro	decoy
+	.cfi_startproc
+	.cfi_adjust_cfa_offset 256
+	.long	0
+	.cfi_endproc
+	.endm
