@@ -18,7 +18,7 @@ else
 cells := $(if $(FILTER),host) $(arch)-$(kernel)
 endif
 
-.PHONY: all module target demo test matrix bench lint format install package test-install clean help
+.PHONY: all module target demo test matrix bench fuzz lint format install package test-install clean help
 .NOTPARALLEL:
 
 all: ## Build all that vm/run needs, into build/ [ARCH= KERNEL=]
@@ -45,6 +45,9 @@ matrix: ## Run the guest suites on three architectures and two kernels [FILTER=]
 
 bench: ## Measure ustack beside its peers [ARCH= FILTER=]
 	@scripts/bench $(or $(ARCH),host x86_64 s390x)
+
+fuzz: ## Fuzz the parsers and the walk, 3 minutes each [FILTER= FUZZ_SECONDS= WITH_TESTS=1]
+	@FUZZ_SECONDS='$(FUZZ_SECONDS)' WITH_TESTS='$(WITH_TESTS)' scripts/fuzz
 
 lint: ## Check format, style, layout and licence lines [FILES= CHECKS=]
 	@CHECKS='$(CHECKS)' scripts/lint $(FILES)

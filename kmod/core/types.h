@@ -24,7 +24,7 @@ typedef int s32;
 typedef __INT64_TYPE__ s64;
 
 #ifndef __cplusplus
-#define noinline	__attribute__((__noinline__))
+#define noinline	__attribute_noinline__
 #endif
 #ifndef unlikely
 #define unlikely(x)	__builtin_expect(!!(x), 0)
