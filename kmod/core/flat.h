@@ -10,7 +10,7 @@
 #define USTACK_CHUNK_SHIFT	12
 #define USTACK_CHUNK_SIZE	(1U << USTACK_CHUNK_SHIFT)
 
-/* Compilers stay under a third of each. A chunk past one is too complex. */
+/* A row names its rule in a byte; the work is that of two FDEs of the greatest size. */
 #define USTACK_CHUNK_MAX_RULES	256
 #define USTACK_CHUNK_MAX_WORK	(1U << 18)
 

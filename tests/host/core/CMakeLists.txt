@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0-only
 ustack_host_suite(core USES tables replay PACKAGES libdw)
-add_dependencies(host_core ustack)
+add_dependencies(host_core ustack programs)
