@@ -15,8 +15,8 @@ _Static_assert(USTACK_MAX_PACKED % RULE_UNIT == 0, "padding must fit as well");
 
 static u32 bucket_of(const struct ustack_rule *rule)
 {
-	u32 hash = rule->kind + 8 * rule->cfa_offset + 509 * rule->saved[USTACK_TRACK_FP].offset +
-		   65537 * rule->saved[USTACK_TRACK_EXTRA].offset;
+	u32 hash = rule->kind + 8U * rule->cfa_offset + 509U * rule->saved[USTACK_TRACK_FP].offset +
+		   65537U * rule->saved[USTACK_TRACK_EXTRA].offset;
 
 	return hash * 0x9e3779b1 >> (32 - USTACK_CHUNK_BUCKET_BITS);
 }

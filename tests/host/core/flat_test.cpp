@@ -167,7 +167,7 @@ TEST(Flat, TooManyRulesLeaveAChunkToTheDirectLookup) {
     // Rules this long also need the wide index.
     const auto with_rules = [](int count) {
         return Image::function(text("nop; .balign {}; start: n = 0; .rept {};"
-                                    ".cfi_def_cfa_offset 0x7000000 + n; nop; n = n + 1; .endr",
+                                    ".cfi_def_cfa_offset 0x70000000 + n; nop; n = n + 1; .endr",
                                     USTACK_CHUNK_SIZE, count));
     };
     // The hole after them is a rule too.
@@ -176,7 +176,7 @@ TEST(Flat, TooManyRulesLeaveAChunkToTheDirectLookup) {
         const Image image = with_rules(count);
         EXPECT_EQ(build_chunk_of(image, image.address("start")), outcome);
         EXPECT_EQ(image.rule(eh_frame_only, image.address("start") + 200),
-                  text("cfa=sp+{} ra=[cfa-8]", 0x7000000 + 200));
+                  text("cfa=sp+{} ra=[cfa-8]", 0x70000000 + 200));
     }
 }
 
