@@ -81,11 +81,11 @@ static inline void ustack_hrtimer_setup(struct hrtimer *timer,
 #endif
 }
 
-/* As a binary sysfs file's read() and write() receive it. */
+/* As a binary sysfs file's read() and write() receive it. The comma drops the const. */
 #ifdef USTACK_HAVE_CONST_BIN_ATTRIBUTE
 #define ustack_bin_attribute const struct bin_attribute
 #else
-#define ustack_bin_attribute struct bin_attribute
+#define ustack_bin_attribute typeof(((void)0, *(const struct bin_attribute *)NULL))
 #endif
 
 int ustack_task_work_add(struct task_struct *task, struct callback_head *work);

@@ -20,7 +20,7 @@
 #define MAX_CONTENTS	(USTACK_FTRACE_MAX_TRIGGERS * USTACK_FTRACE_NAME_SIZE + 1)
 
 struct control {
-	struct bin_attribute file;
+	const struct bin_attribute file;
 	void (*show)(struct seq_buf *out);
 	/* Changes all that @text asks for, or nothing. */
 	int (*write)(char *text, bool append);
@@ -68,8 +68,9 @@ static ssize_t read_control(struct file *file, struct kobject *kobj, ustack_bin_
 			    char *buf, loff_t pos, size_t size)
 {
 	const struct control *control = container_of(attr, struct control, file);
-	char *contents __free(kvfree) = NULL;
 	struct seq_buf out;
+	char *contents;
+	ssize_t copied;
 
 	if (!may_control(file))
 		return -EPERM;
@@ -80,7 +81,9 @@ static ssize_t read_control(struct file *file, struct kobject *kobj, ustack_bin_
 	seq_buf_init(&out, contents, MAX_CONTENTS);
 	scoped_guard(mutex, &ustack_ftrace_lock)
 		control->show(&out);
-	return memory_read_from_buffer(buf, size, &pos, contents, seq_buf_used(&out));
+	copied = memory_read_from_buffer(buf, size, &pos, contents, seq_buf_used(&out));
+	kvfree(contents);
+	return copied;
 }
 
 /* What passes is safe to quote in an error. */

@@ -5,4 +5,4 @@
 ssize_t probe(struct file *file, struct kobject *kobj, const struct bin_attribute *attr,
 	      char *buf, loff_t pos, size_t size);
 
-struct bin_attribute attribute = { .read = probe };
+const struct bin_attribute attribute = { .read = probe };
