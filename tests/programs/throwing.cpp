@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// Threads that throw and catch, with the stock libstdc++ and libgcc; for sampling.
+// Threads that work, throw and catch, with the stock libstdc++ and libgcc; for sampling.
 #include "chain.h"
 
+#include <ctime>
+#include <map>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -15,10 +17,16 @@ REAL std::size_t descend(int depth) {
     return descend(depth - 1) + needs_cleanup.size();
 }
 
-void throw_many() {
-    for (int i = 0; i < 2000; ++i) {
+// Long enough that start-up and exit are a small part of the run on any machine.
+constexpr std::clock_t processor_time = 10 * CLOCKS_PER_SEC;
+
+void work() {
+    for (int round = 0; std::clock() < processor_time; ++round) {
+        std::map<std::string, int> counts;
+        for (int i = 0; i < 2000; ++i)
+            ++counts[std::to_string(i * round % 500)];
         try {
-            descend(i % 8);
+            descend(round % 8);
         } catch (const std::runtime_error &error) {
             KEEP(error.what());
         }
@@ -28,6 +36,5 @@ void throw_many() {
 } // namespace
 
 int main() {
-    const std::jthread threads[] = {std::jthread(throw_many), std::jthread(throw_many),
-                                    std::jthread(throw_many)};
+    const std::jthread threads[] = {std::jthread(work), std::jthread(work), std::jthread(work)};
 }

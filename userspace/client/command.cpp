@@ -16,7 +16,7 @@ constexpr int not_run_status = 127;
 constexpr int signal_status_base = 128;
 
 // Only async-signal-safe calls: the parent may have threads.
-[[noreturn]] void run_child(int channel, char* const* arguments, CommandOptions options) {
+[[noreturn]] void run_child(int channel, char *const *arguments, CommandOptions options) {
     char go = 0;
     if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1)
         _exit(not_run_status);
@@ -29,14 +29,14 @@ constexpr int signal_status_base = 128;
 
 } // namespace
 
-Result<Command> Command::prepare(const std::vector<std::string>& arguments,
+Result<Command> Command::prepare(const std::vector<std::string> &arguments,
                                  CommandOptions options) {
     if (arguments.empty())
         return fail("no command given");
-    std::vector<char*> pointers;
+    std::vector<char *> pointers;
     pointers.reserve(arguments.size() + 1);
-    for (const std::string& argument : arguments)
-        pointers.push_back(const_cast<char*>(argument.c_str()));
+    for (const std::string &argument : arguments)
+        pointers.push_back(const_cast<char *>(argument.c_str()));
     pointers.push_back(nullptr);
 
     int ends[2];

@@ -17,7 +17,7 @@ std::unexpected<Error> damaged(std::string_view what) {
 
 } // namespace
 
-Result<> Decoder::decode(std::string_view bytes, const Handlers& handlers) {
+Result<> Decoder::decode(std::string_view bytes, const Handlers &handlers) {
     const auto header = RawRecord{.fixed = bytes}.as<ustack_record>();
     if (header.fixed_size < sizeof header || header.fixed_size > bytes.size())
         return damaged("its fixed part does not fit");
@@ -42,18 +42,18 @@ Result<> Decoder::decode(std::string_view bytes, const Handlers& handlers) {
     }
 }
 
-void Decoder::flush(const Handlers& handlers) {
+void Decoder::flush(const Handlers &handlers) {
     while (!waiting_.empty())
         answer(waiting_.begin()->first, nullptr, handlers);
     perhaps_lost_.clear();
 }
 
-const Object* Decoder::object(std::uint32_t id) const {
+const Object *Decoder::object(std::uint32_t id) const {
     const auto found = objects_.find(id);
     return found == objects_.end() ? nullptr : &found->second;
 }
 
-void Decoder::decode_event(const RawRecord& raw, const Handlers& handlers) {
+void Decoder::decode_event(const RawRecord &raw, const Handlers &handlers) {
     const auto record = raw.as<ustack_event_record>();
     Event event{.time = record.time,
                 .cookie = record.cookie,
@@ -81,13 +81,13 @@ void Decoder::decode_event(const RawRecord& raw, const Handlers& handlers) {
         answer(old->second, nullptr, handlers);
         perhaps_lost_.erase(old);
     }
-    if (const Stack* stack = delivered(event))
+    if (const Stack *stack = delivered(event))
         handlers.sample(event, stack);
     else
         waiting_[event.cookie].push_back(std::move(event));
 }
 
-Result<> Decoder::decode_stack(const RawRecord& raw, const Handlers& handlers) {
+Result<> Decoder::decode_stack(const RawRecord &raw, const Handlers &handlers) {
     const auto record = raw.as<ustack_stack_record>();
     if (std::uint64_t{record.nr_frames} * record.frame_size > raw.variable.size() ||
         (record.nr_frames > 0 && record.frame_size < sizeof(ustack_frame)))
@@ -102,7 +102,7 @@ Result<> Decoder::decode_stack(const RawRecord& raw, const Handlers& handlers) {
                 .comm = comm_of(record.comm),
                 .end = static_cast<End>(record.end)};
     stack.frames.reserve(record.nr_frames);
-    const Object* named = nullptr;
+    const Object *named = nullptr;
     for (std::size_t i = 0; i < record.nr_frames; ++i) {
         ustack_frame frame;
         std::memcpy(&frame, raw.variable.data() + i * record.frame_size, sizeof frame);
@@ -124,7 +124,7 @@ Result<> Decoder::decode_stack(const RawRecord& raw, const Handlers& handlers) {
     return {};
 }
 
-Result<> Decoder::decode_object(const RawRecord& raw, const Handlers& handlers) {
+Result<> Decoder::decode_object(const RawRecord &raw, const Handlers &handlers) {
     const auto record = raw.as<ustack_object_record>();
     const std::size_t path_at = record.nr_segments * sizeof(ustack_segment);
     if (path_at + record.path_size > raw.variable.size() ||
@@ -142,10 +142,10 @@ Result<> Decoder::decode_object(const RawRecord& raw, const Handlers& handlers) 
     return {};
 }
 
-void Decoder::decode_lost(const RawRecord& raw, const Handlers& handlers) {
+void Decoder::decode_lost(const RawRecord &raw, const Handlers &handlers) {
     const auto record = raw.as<ustack_lost_record>();
     if (record.stacks > 0) {
-        for (const auto& [cookie, events] : waiting_)
+        for (const auto &[cookie, events] : waiting_)
             perhaps_lost_[events.front().tid] = cookie;
     }
     if (handlers.lost)
@@ -153,12 +153,12 @@ void Decoder::decode_lost(const RawRecord& raw, const Handlers& handlers) {
 }
 
 // Returns whether any event was waiting for the cookie.
-bool Decoder::answer(std::uint64_t cookie, const Stack* stack, const Handlers& handlers) {
+bool Decoder::answer(std::uint64_t cookie, const Stack *stack, const Handlers &handlers) {
     const auto events = waiting_.extract(cookie);
     if (!events)
         return false;
     if (handlers.sample) {
-        for (const Event& event : events.mapped())
+        for (const Event &event : events.mapped())
             handlers.sample(event, stack);
     }
     return true;
@@ -171,8 +171,8 @@ void Decoder::remember(Stack stack) {
     recent_.insert_or_assign(tid, std::move(stack));
 }
 
-const Stack* Decoder::delivered(const Event& event) const {
-    for (const auto* generation : {&recent_, &older_}) {
+const Stack *Decoder::delivered(const Event &event) const {
+    for (const auto *generation : {&recent_, &older_}) {
         const auto found = generation->find(event.tid);
         if (found != generation->end() && found->second.cookie == event.cookie)
             return &found->second;

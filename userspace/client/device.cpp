@@ -52,7 +52,7 @@ std::unexpected<Error> explain_refusal(int code) {
                         "any security module; run outside the container");
 }
 
-Result<ustack_status> read_status(const Fd& device) {
+Result<ustack_status> read_status(const Fd &device) {
     ustack_status status{};
     if (ioctl(device.get(), USTACK_IOC_STATUS, &status) == 0)
         return status;

@@ -67,10 +67,10 @@ constexpr Name cache_operations[] = {
     {"prefetch-misses", PERF_COUNT_HW_CACHE_OP_PREFETCH << 8 | miss},
 };
 
-constexpr const char* tracefs_events = "/sys/kernel/tracing/events";
+constexpr const char *tracefs_events = "/sys/kernel/tracing/events";
 
 std::optional<std::uint64_t> find(std::span<const Name> names, std::string_view spelling) {
-    for (const Name& name : names) {
+    for (const Name &name : names) {
         if (name.spelling == spelling)
             return name.config;
     }
@@ -88,7 +88,7 @@ std::optional<Trigger> find_counter(std::string_view name) {
         return Trigger{.type = PERF_TYPE_SOFTWARE, .config = *config};
     if (const auto config = find(hardware, name))
         return Trigger{.type = PERF_TYPE_HARDWARE, .config = *config};
-    for (const Name& cache : caches) {
+    for (const Name &cache : caches) {
         if (!name.starts_with(cache.spelling))
             continue;
         if (const auto operation = find(cache_operations, name.substr(cache.spelling.size())))
@@ -103,7 +103,7 @@ std::optional<Trigger> find_counter(std::string_view name) {
 
 Result<Trigger> find_tracepoint(std::string_view subsystem, std::string_view name) {
     if (access(tracefs_events, F_OK) != 0) {
-        const char* remedy = errno == ENOENT
+        const char *remedy = errno == ENOENT
                                  ? "mount it with 'mount -t tracefs none /sys/kernel/tracing'"
                                  : "run as root, or let this user read it";
         return fail("tracepoint {}:{} needs {}: {}", subsystem, name, tracefs_events, remedy);
@@ -121,7 +121,7 @@ Result<Trigger> find_tracepoint(std::string_view subsystem, std::string_view nam
 }
 
 // Splits "a:b" into a, which it returns, and b, which it leaves.
-std::string_view take_field(std::string_view& rest) {
+std::string_view take_field(std::string_view &rest) {
     const std::string_view field = rest.substr(0, rest.find(':'));
     rest.remove_prefix(std::min(rest.size(), field.size() + 1));
     return field;
@@ -129,19 +129,19 @@ std::string_view take_field(std::string_view& rest) {
 
 } // namespace
 
-Trigger& Trigger::at_frequency(std::uint64_t hertz) {
+Trigger &Trigger::at_frequency(std::uint64_t hertz) {
     flags |= USTACK_TRIGGER_FREQUENCY;
     period = hertz;
     return *this;
 }
 
-Trigger& Trigger::every(std::uint64_t count) {
+Trigger &Trigger::every(std::uint64_t count) {
     flags &= ~USTACK_TRIGGER_FREQUENCY;
     period = count;
     return *this;
 }
 
-Trigger& Trigger::follow_command(int pid) {
+Trigger &Trigger::follow_command(int pid) {
     flags |= USTACK_TRIGGER_INHERIT | USTACK_TRIGGER_ON_EXEC;
     tid = pid;
     return *this;

@@ -12,7 +12,7 @@ namespace {
 
 struct Counter {
     std::string_view name;
-    __u64 ustack_status::* field;
+    __u64 ustack_status::*field;
     std::string_view meaning;
 };
 
@@ -55,13 +55,13 @@ std::string_view problem(int code) {
     }
 }
 
-void print_json(const Result<ustack_status>& status) {
+void print_json(const Result<ustack_status> &status) {
     nlohmann::ordered_json object;
     object["usable"] = status.has_value();
     if (status) {
         object["abi_version"] = status->abi_version;
         object["consumers"] = status->consumers;
-        for (const Counter& counter : counters)
+        for (const Counter &counter : counters)
             object[std::string(counter.name)] = (*status).*counter.field;
     } else {
         object["problem"] = problem(status.error().code);
@@ -70,10 +70,10 @@ void print_json(const Result<ustack_status>& status) {
     print("{}\n", object.dump());
 }
 
-void print_table(const ustack_status& status) {
+void print_table(const ustack_status &status) {
     print("The ustack module is loaded and usable (ABI version {}).\n\n", status.abi_version);
     print("{:<15} {:>12}  {}\n", "consumers", status.consumers, "sessions and in-kernel users now");
-    for (const Counter& counter : counters)
+    for (const Counter &counter : counters)
         print("{:<15} {:>12}  {}\n", counter.name, status.*counter.field, counter.meaning);
 }
 
