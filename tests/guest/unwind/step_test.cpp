@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Every instruction against a shadow stack.
+#include "verification.hpp"
+
+#include <sched.h>
+
+namespace ustack::test {
+namespace {
+
+using testing::IsEmpty;
+using testing::IsSubsetOf;
+
+// Tracer and tracee take turns, and waking another emulated processor for each turn is slow.
+class OnOneProcessor {
+public:
+    OnOneProcessor() {
+        sched_getaffinity(0, sizeof allowed_, &allowed_);
+        cpu_set_t one{};
+        CPU_SET(sched_getcpu(), &one);
+        sched_setaffinity(0, sizeof one, &one);
+    }
+    ~OnOneProcessor() { sched_setaffinity(0, sizeof allowed_, &allowed_); }
+
+private:
+    cpu_set_t allowed_{};
+};
+
+Verification step(const std::string &name, const Words &options = {}) {
+    const OnOneProcessor pinned;
+    Words all{"--step"};
+    all.append_range(options);
+    Verification run = run_verify(all, {program(name)});
+    expect_clean(run);
+    EXPECT_EQ(run.count("guessed"), 0U);
+    std::cout << run.summary << '\n';
+    return run;
+}
+
+// The functions, or for want of symbols the files, in a list of the summary.
+Words places(const Verification &run, const std::string &list) {
+    Words names;
+    for (const Json &place : run.summary.at(list)) {
+        const Json &symbol = place.at("symbol");
+        names.push_back(symbol.is_null()
+                            ? std::filesystem::path(place.at("path")).filename().string()
+                            : symbol.get<std::string>());
+    }
+    return names;
+}
+
+void expect_all_complete(const Verification &run) {
+    EXPECT_EQ(run.count("complete"), run.count("stacks")) << run;
+}
+
+TEST(Step, LoaderLazyBindingSignalAndException) {
+    const Verification run = step("tour");
+    EXPECT_GT(run.count("stacks"), 50000U);
+    EXPECT_GT(run.count("complete"), run.count("stacks") * 99 / 100);
+    EXPECT_GT(run.summary.at("rule_sources").at("signal"), 0);
+    // libgcc's two overwrite their own saved registers with the landing pad's. In libc, which has
+    // no name for it, __longjmp's CFI describes the jump's target as its caller.
+    EXPECT_THAT(places(run, "table_faults"),
+                IsSubsetOf({"_Unwind_RaiseException", "_Unwind_Resume", "libc.so.6"}));
+    EXPECT_THAT(places(run, "stops"),
+                testing::Not(testing::Contains(testing::StartsWith("lazy_"))));
+}
+
+TEST(Step, ThreadsChildrenAndTheProgramsOwnTrap) {
+    const Verification run = step("family");
+    EXPECT_THAT(places(run, "table_faults"), IsEmpty());
+}
+
+TEST(Step, RealignedStack) {
+    expect_all_complete(step("realigned"));
+    expect_all_complete(step("realigned", {"--sources", "eh_frame"}));
+#ifdef __x86_64__
+    expect_all_complete(step("realigned_forced"));
+#endif
+}
+
+TEST(Step, WrongStackThatLibdwRepeatsIsTheTablesFault) {
+    EXPECT_THAT(places(step("misdescribed"), "table_faults"),
+                testing::ElementsAre("trigger_with_sp"));
+}
+
+} // namespace
+} // namespace ustack::test
