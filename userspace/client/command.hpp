@@ -17,10 +17,10 @@ class Command {
 public:
     // Forks. The child gets the signal mask and dispositions in force now. arguments[0] is
     // looked for in PATH.
-    [[nodiscard]] static Result<Command> prepare(const std::vector<std::string>& arguments,
+    [[nodiscard]] static Result<Command> prepare(const std::vector<std::string> &arguments,
                                                  CommandOptions options = {});
-    Command(Command&& other) noexcept = default;
-    Command& operator=(Command&&) = delete;
+    Command(Command &&other) noexcept = default;
+    Command &operator=(Command &&) = delete;
     // A command that was never started ends without running. One that was runs on.
     ~Command();
 

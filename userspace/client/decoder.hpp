@@ -11,20 +11,20 @@ namespace ustack::client {
 class Decoder {
 public:
     // `bytes` is one whole record.
-    [[nodiscard]] Result<> decode(std::string_view bytes, const Handlers& handlers);
+    [[nodiscard]] Result<> decode(std::string_view bytes, const Handlers &handlers);
     // Hands over, with no stack, the events that still wait for one.
-    void flush(const Handlers& handlers);
-    [[nodiscard]] const Object* object(std::uint32_t id) const;
+    void flush(const Handlers &handlers);
+    [[nodiscard]] const Object *object(std::uint32_t id) const;
 
 private:
-    void decode_event(const RawRecord& raw, const Handlers& handlers);
-    [[nodiscard]] Result<> decode_stack(const RawRecord& raw, const Handlers& handlers);
-    [[nodiscard]] Result<> decode_object(const RawRecord& raw, const Handlers& handlers);
-    void decode_lost(const RawRecord& raw, const Handlers& handlers);
+    void decode_event(const RawRecord &raw, const Handlers &handlers);
+    [[nodiscard]] Result<> decode_stack(const RawRecord &raw, const Handlers &handlers);
+    [[nodiscard]] Result<> decode_object(const RawRecord &raw, const Handlers &handlers);
+    void decode_lost(const RawRecord &raw, const Handlers &handlers);
 
-    bool answer(std::uint64_t cookie, const Stack* stack, const Handlers& handlers);
+    bool answer(std::uint64_t cookie, const Stack *stack, const Handlers &handlers);
     void remember(Stack stack);
-    [[nodiscard]] const Stack* delivered(const Event& event) const;
+    [[nodiscard]] const Stack *delivered(const Event &event) const;
 
     std::unordered_map<std::uint32_t, Object> objects_;
     // By cookie.

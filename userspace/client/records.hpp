@@ -26,7 +26,7 @@ struct Object {
 struct Frame {
     RuntimeAddress address{};
     // Null in anonymous or unmapped memory, where `offset` means nothing.
-    const Object* object = nullptr;
+    const Object *object = nullptr;
     FileOffset offset{};
     RuleSource rule_source = RuleSource::none;
     // An interrupted PC. Otherwise a return address, whose call lies one byte earlier.
@@ -88,7 +88,7 @@ struct RawRecord {
     [[nodiscard]] std::vector<Item> items(std::size_t count) const {
         std::vector<Item> found(std::min(count, variable.size() / sizeof(Item)));
         std::copy_n(variable.data(), found.size() * sizeof(Item),
-                    reinterpret_cast<char*>(found.data()));
+                    reinterpret_cast<char *>(found.data()));
         return found;
     }
 };
@@ -98,15 +98,15 @@ struct Handlers {
     // Each event once, with its stack. That is null if the event has no cookie, if its stack
     // was lost, or if it was still owed at Session::finish(). An event waits for its stack, so
     // calls are not in time order.
-    std::function<void(const Event&, const Stack*)> sample;
+    std::function<void(const Event &, const Stack *)> sample;
     // Each event and each stack on its own, in ring order, and before `sample` gets it.
-    std::function<void(const Event&)> event;
-    std::function<void(const Stack&)> stack;
+    std::function<void(const Event &)> event;
+    std::function<void(const Stack &)> stack;
     // Once for each id, before any frame names it.
-    std::function<void(const Object&)> object;
-    std::function<void(const Lost&)> lost;
+    std::function<void(const Object &)> object;
+    std::function<void(const Lost &)> lost;
     // Every other type of record, known to this library or not.
-    std::function<void(const RawRecord&)> other;
+    std::function<void(const RawRecord &)> other;
 };
 
 } // namespace ustack::client

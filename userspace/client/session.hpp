@@ -32,13 +32,13 @@ struct SessionOptions {
 class Session {
 public:
     // Fails as open_device() does. The session starts enabled.
-    [[nodiscard]] static Result<Session> open(const SessionOptions& options = {});
-    Session(Session&&) noexcept;
-    Session& operator=(Session&&) noexcept;
+    [[nodiscard]] static Result<Session> open(const SessionOptions &options = {});
+    Session(Session &&) noexcept;
+    Session &operator=(Session &&) noexcept;
     ~Session();
 
     // The error's code is ESRCH if the thread has gone.
-    [[nodiscard]] Result<> add(const Trigger& trigger);
+    [[nodiscard]] Result<> add(const Trigger &trigger);
     [[nodiscard]] Result<> enable();
     [[nodiscard]] Result<> disable();
 
@@ -47,20 +47,20 @@ public:
     [[nodiscard]] Result<bool> wait(int timeout_ms, int other_fd = -1) const;
     // Hands over the records in the ring, at most one ring's worth, and returns their number.
     // Never sleeps.
-    [[nodiscard]] Result<std::size_t> read(const Handlers& handlers);
+    [[nodiscard]] Result<std::size_t> read(const Handlers &handlers);
     // Disables the triggers, reads what is left, and hands over the events still owed a stack.
-    [[nodiscard]] Result<> finish(const Handlers& handlers);
+    [[nodiscard]] Result<> finish(const Handlers &handlers);
     // Starts the command, reads until it has ended, finishes, and gives Command::wait()'s result.
-    [[nodiscard]] Result<int> run(Command& command, const Handlers& handlers);
+    [[nodiscard]] Result<int> run(Command &command, const Handlers &handlers);
 
     // A thread's stack now, whether it is blocked, stopped or running. The records that lie before
     // it in the ring go to `handlers`, as does the stack itself. The error's code is as for
     // USTACK_IOC_SNAPSHOT.
-    [[nodiscard]] Result<Stack> snapshot(int tid, const Handlers& handlers = {},
+    [[nodiscard]] Result<Stack> snapshot(int tid, const Handlers &handlers = {},
                                          std::uint32_t timeout_ms = 0);
 
     // Null if the id has not been announced.
-    [[nodiscard]] const Object* object(std::uint32_t id) const;
+    [[nodiscard]] const Object *object(std::uint32_t id) const;
     [[nodiscard]] Result<ustack_session_status> status() const;
     // For poll(), and for ioctls that this library does not wrap.
     [[nodiscard]] int fd() const;

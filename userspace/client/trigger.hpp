@@ -23,11 +23,11 @@ struct Trigger {
     std::uint32_t tag = 0;
 
     // Fires `hertz` times in each second that the target runs.
-    Trigger& at_frequency(std::uint64_t hertz);
+    Trigger &at_frequency(std::uint64_t hertz);
     // Fires once in `count` occurrences. Clocks count nanoseconds.
-    Trigger& every(std::uint64_t count);
+    Trigger &every(std::uint64_t count);
     // Watches a Command from its execve on, with all its threads and children.
-    Trigger& follow_command(int pid);
+    Trigger &follow_command(int pid);
 
     [[nodiscard]] bool is_clock() const;
     [[nodiscard]] bool is_tracepoint() const;
