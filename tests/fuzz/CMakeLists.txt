@@ -17,16 +17,21 @@ function(ustack_fuzzer name)
     add_dependencies(fuzzers fuzz_${name})
 endfunction()
 
-# Of the tables and replay libraries, the parts that parse. The rest would bring in the symbolizer.
+# Of the tables, replay and recording libraries, the parts that parse.
+# The rest would bring in the symbolizer.
 set(userspace ${PROJECT_SOURCE_DIR}/userspace)
 add_library(ustack_fuzzed_tables ${userspace}/tables/tables.cpp)
 target_link_libraries(ustack_fuzzed_tables PUBLIC ustack_core)
 add_library(ustack_fuzzed_replay
     ${userspace}/replay/format.cpp ${userspace}/replay/player.cpp ${userspace}/tables/rule_text.cpp)
 target_link_libraries(ustack_fuzzed_replay PUBLIC ustack_fuzzed_tables ustack_base zstd)
+add_library(ustack_fuzzed_recording
+    ${userspace}/recording/decoder.cpp ${userspace}/recording/reader.cpp)
+target_link_libraries(ustack_fuzzed_recording PUBLIC ustack_base zstd)
 
 ustack_fuzzer(cfi fuzzed_tables)
 ustack_fuzzer(elf fuzzed_tables)
+ustack_fuzzer(recording fuzzed_recording)
 ustack_fuzzer(replay fuzzed_replay)
 ustack_fuzzer(sframe fuzzed_tables)
 ustack_fuzzer(walk fuzzed_tables)

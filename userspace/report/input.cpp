@@ -13,6 +13,9 @@ Result<std::unique_ptr<recording::SampleSource>> open_input(const std::string &p
     if (!file && file.error().code == ENOENT)
         return fail("{}; make a recording with 'ustack record', or name one with -i",
                     file.error().message);
+    if (!file && file.error().code == EACCES)
+        return fail("{}; a recording is private to whoever made it, until chmod or chown",
+                    file.error().message);
     if (file && ftrace::is_trace(file->get()))
         return ftrace::open_trace(file->get(), path);
     return recording::open_recording(USTACK_TRY(std::move(file)), path);
