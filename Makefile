@@ -18,7 +18,7 @@ else
 cells := $(if $(FILTER),host) $(arch)-$(kernel)
 endif
 
-.PHONY: all module target demo test matrix bench fuzz lint format install package test-install clean help
+.PHONY: all module target demo test matrix stress bench fuzz lint format install package test-install clean help
 .NOTPARALLEL:
 
 all: ## Build all that vm/run needs, into build/ [ARCH= KERNEL=]
@@ -42,6 +42,10 @@ test: ## Run the host suites, and the guest suites on x86_64 and s390x [ARCH= KE
 
 matrix: ## Run the guest suites on three architectures and two kernels [FILTER=]
 	@scripts/test $(foreach kernel,7.2 6.12,$(addsuffix -$(kernel),$(architectures)))
+
+stress: ## Stress the module, on the debug kernel and two stock ones [ARCH= KERNEL= SECONDS= SEED= FILTER= CPUS=]
+	@DURATION='$(SECONDS)' scripts/stress \
+	    $(if $(ARCH)$(KERNEL)$(KERNEL_TREE),$(arch)-$(kernel),x86_64-debug x86_64-7.2 s390x-7.2)
 
 bench: ## Measure ustack beside its peers [ARCH= FILTER=]
 	@scripts/bench $(or $(ARCH),host x86_64 s390x)

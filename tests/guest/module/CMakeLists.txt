@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-ustack_guest_suite(module USES client elf)
+ustack_guest_suite(module USES watch elf)
 
 # Two builds of one size whose tables differ.
 foreach(frame_size 256 512)

@@ -17,6 +17,17 @@ void marker() {
     syscall(SYS_getppid);
 }
 
+void follow_programs(client::Session &session, client::Trigger trigger) {
+    // perf lets a parent and child with the same events swap them. The first child's execve would
+    // then spend the original, and later children would miss theirs. So the parent gets one more.
+    must(session.add(must(client::parse_trigger("alignment-faults"))));
+    must(session.add(trigger.follow_command(gettid())));
+}
+
+void follow_programs(client::Session &session, const std::string &trigger) {
+    follow_programs(session, must(client::parse_trigger(trigger)));
+}
+
 Watch::Watch(const client::SessionOptions &options, const std::vector<std::string> &triggers)
     : session(must(client::Session::open(options))) {
     for (const std::string &trigger : triggers)

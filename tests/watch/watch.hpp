@@ -16,6 +16,10 @@ constexpr const char *marker_event = "syscalls:sys_enter_getppid";
 // Makes the system call that marker_event reports.
 void marker();
 
+// Adds a trigger on every program that the calling thread starts from now on.
+void follow_programs(client::Session &session, client::Trigger trigger);
+void follow_programs(client::Session &session, const std::string &trigger);
+
 // A session with triggers on the calling thread.
 class Watch {
 public:

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The limits that take long to reach, from both sides.
+#include "stress.hpp"
+
+#include <dlfcn.h>
+#include <linux/perf_event.h>
+#include <unistd.h>
+
+namespace ustack::test {
+namespace {
+
+// Only the first round of `make stress` has the time.
+class Limit : public Stress, public testing::WithParamInterface<int> {};
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Limit);
+INSTANTIATE_TEST_SUITE_P(Full, Limit, testing::Range(0, is_full_size() ? 1 : 0));
+
+void expect_room_for_the_most(unsigned long request, const auto &argument) {
+    const Watch watch({}, {});
+    for (unsigned i = 0; i < USTACK_MAX_TRIGGERS; i++)
+        ASSERT_EQ(control(watch.session.fd(), request, argument), 0);
+    EXPECT_EQ(control(watch.session.fd(), request, argument), EMFILE);
+}
+
+TEST_P(Limit, OnTriggers) {
+    const Child sleeper(pause);
+    sleeper.wait_until_in_state('S');
+    expect_room_for_the_most(USTACK_IOC_ADD_TRIGGER,
+                             ustack_trigger{.type = PERF_TYPE_SOFTWARE,
+                                            .config = PERF_COUNT_SW_DUMMY,
+                                            .period = 1,
+                                            .tid = sleeper.pid(),
+                                            .cpu = -1});
+}
+
+TEST_P(Limit, OnSnapshots) {
+    const Child sleeper(pause);
+    sleeper.wait_until_in_state('S');
+    expect_room_for_the_most(
+        USTACK_IOC_SNAPSHOT,
+        ustack_snapshot{.tid = sleeper.pid(), .flags = USTACK_SNAPSHOT_ON_RESUME});
+}
+
+client::Stack nested_stack(Watch &watch, const std::string &library, unsigned depth) {
+    void *handle = dlopen(library.c_str(), RTLD_NOW);
+    const auto nest = reinterpret_cast<void (*)(unsigned, void (*)())>(dlsym(handle, "nest"));
+    client::Stack stack = watch.stack_of([&] { nest(depth, marker); });
+    dlclose(handle);
+    return stack;
+}
+
+TEST_P(Limit, OnDepth) {
+    const std::string library = staged("programs/stress/costly.so");
+    const Parameter wait("wait_ms", 120000);
+    Watch watch({.max_depth = USTACK_MAX_DEPTH});
+    const size_t others = nested_stack(watch, library, 1).frames.size() - 1;
+    for (const End end : {End::complete, End::depth_limit}) {
+        const client::Stack stack =
+            nested_stack(watch, library, USTACK_MAX_DEPTH - others + (end != End::complete));
+        EXPECT_EQ(stack.end, end);
+        EXPECT_EQ(stack.frames.size(), size_t{USTACK_MAX_DEPTH});
+    }
+}
+
+TEST_P(Limit, OnTableWork) {
+    // Nothing is kept of a file that is open for writing, so each frame costs its 100,000 bytes.
+    const TemporaryFolder folder;
+    std::filesystem::copy_file(staged("programs/stress/costly.so"), folder / "costly.so");
+    const Fd writer = must(open_file(folder / "costly.so", O_WRONLY));
+    Watch watch;
+    EXPECT_EQ(nested_stack(watch, folder / "costly.so", 320).end, End::complete);
+    EXPECT_EQ(nested_stack(watch, folder / "costly.so", 350).end, End::table_unavailable);
+}
+
+// Each path takes a page, so 128 files with 64 each would fill the 32 MiB.
+TEST_P(Limit, OnFiles) {
+    constexpr unsigned paths = 65;
+    const TemporaryFolder folder;
+    std::string deep = folder.path();
+    while (deep.size() < 2100)
+        deep += "/" + std::string(250, 'x');
+    std::filesystem::create_directories(deep);
+    reload_module();
+
+    Watch watch;
+    for (unsigned file = 1; file <= 130; file++) {
+        const auto path = [&](unsigned link) { return text("{}/{}.{}", deep, file, link); };
+        std::filesystem::copy_file(Relay::build(256), path(0));
+        for (unsigned link = 1; link < paths; link++)
+            std::filesystem::create_hard_link(path(0), path(link));
+        usleep(50000);
+        for (unsigned link = 0; link < paths; link++) {
+            const Relay relay(path(link));
+            ASSERT_EQ(relay.frame_in(watch.stack_of(std::cref(relay))).object->path, path(link));
+        }
+        if (file == 120) {
+            EXPECT_GT(counters().objects, file);
+        }
+    }
+    EXPECT_LT(counters().objects, 128U);
+}
+
+} // namespace
+} // namespace ustack::test
