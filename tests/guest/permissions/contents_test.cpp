@@ -102,8 +102,8 @@ TEST(Records, HaveEveryByteWrittenAndZeroesWhereNothingIsSaid) {
         EXPECT_THAT(unused_bytes(record), Each('\0'));
         if (Records::type_of(record) != USTACK_RECORD_STACK)
             continue;
-        const client::RawRecord raw{.variable = std::string_view(record).substr(
-                                        sizeof(ustack_stack_record))};
+        const client::RawRecord raw{
+            .variable = std::string_view(record).substr(sizeof(ustack_stack_record))};
         EXPECT_THAT(raw.items<ustack_frame>(~0U), Each(testing::Field(&ustack_frame::reserved, 0)));
     }
 }

@@ -50,7 +50,8 @@ TEST(OrdinaryUser, IsToldWhichCapabilityEachCommandNeeds) {
     as_user({}, [] {
         for (const std::vector<std::string> &words :
              {std::vector<std::string>{"record", "-o", "/tmp/ordinary.data", "--", "true"},
-              {"stack", "1"}, {"trace", "--", "true"},
+              {"stack", "1"},
+              {"trace", "--", "true"},
               {"verify", "--", "true"}}) {
             const Outcome outcome = run_ustack(words);
             EXPECT_EQ(outcome.status, 2) << outcome;
@@ -129,9 +130,39 @@ TEST(OrdinaryUser, InheritsNoRing) {
 
 TEST(OrdinaryUser, CannotChangeTheLimits) {
     as_user({CAP_PERFMON}, [] {
-        for (const auto &file : std::filesystem::directory_iterator("/sys/module/ustack/parameters"))
+        for (const auto &file :
+             std::filesystem::directory_iterator("/sys/module/ustack/parameters"))
             EXPECT_FALSE(open_file(file.path(), O_WRONLY)) << file;
     });
+}
+
+TEST(OrdinaryUser, GetsNothingFromTheKernelsOwnTracers) {
+    const std::string paranoia = "/proc/sys/kernel/perf_event_paranoid";
+    const std::string before = must(read_file(paranoia));
+    const auto number_in = [](const char *path) { return std::stoul(must(read_file(path))); };
+    const std::array<std::pair<std::uint32_t, std::uint64_t>, 2> events{
+        {{number_in("/sys/bus/event_source/devices/ustack/type"), 0},
+         {PERF_TYPE_TRACEPOINT, number_in("/sys/kernel/tracing/events/ustack/ustack_stack/id")}}};
+    const auto expect_events = [&](bool allowed) {
+        for (const auto &[type, config] : events) {
+            perf_event_attr attributes{.type = type, .size = sizeof attributes, .config = config};
+            const Fd event(syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0));
+            EXPECT_EQ(static_cast<bool>(event), allowed) << type;
+        }
+    };
+
+    must(write_file(paranoia, "-1"));
+    as_user({CAP_PERFMON}, [&] { expect_events(true); });
+    as_user({}, [&] {
+        expect_events(false);
+        ASSERT_EQ(unshare(CLONE_NEWUSER), 0);
+        expect_events(false);
+        EXPECT_FALSE(read_file("/sys/kernel/tracing/trace"));
+        EXPECT_FALSE(write_file("/sys/kernel/tracing/events/ustack/enable", "1"));
+        EXPECT_FALSE(write_file("/sys/kernel/ustack/triggers", marker_event));
+        EXPECT_FALSE(read_file("/sys/kernel/ustack/stats/trace_owed"));
+    });
+    must(write_file(paranoia, before));
 }
 
 TEST(Perfmon, IsEnoughForAnyStack) {

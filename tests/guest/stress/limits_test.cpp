@@ -24,12 +24,11 @@ void expect_room_for_the_most(unsigned long request, const auto &argument) {
 TEST_P(Limit, OnTriggers) {
     const Child sleeper(pause);
     sleeper.wait_until_in_state('S');
-    expect_room_for_the_most(USTACK_IOC_ADD_TRIGGER,
-                             ustack_trigger{.type = PERF_TYPE_SOFTWARE,
-                                            .config = PERF_COUNT_SW_DUMMY,
-                                            .period = 1,
-                                            .tid = sleeper.pid(),
-                                            .cpu = -1});
+    expect_room_for_the_most(USTACK_IOC_ADD_TRIGGER, ustack_trigger{.type = PERF_TYPE_SOFTWARE,
+                                                                    .config = PERF_COUNT_SW_DUMMY,
+                                                                    .period = 1,
+                                                                    .tid = sleeper.pid(),
+                                                                    .cpu = -1});
 }
 
 TEST_P(Limit, OnSnapshots) {

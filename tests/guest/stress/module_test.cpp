@@ -53,13 +53,17 @@ TEST_F(Module, UnloadsAndLoadsUnderLoad) {
     for (unsigned cycle = 0; cycle < sized(2, 200) && !HasFailure(); cycle++) {
         {
             Observer observer({"context-switches", "cpu-clock"}, Observer::Scope::system,
-{.ring_size = 1U << 18});
+                              {.ring_size = 1U << 18});
             sleepers.stir();
             observer.await_proof();
             observer.finish();
         }
         expect_settled_accounts();
         EXPECT_GT(counters().cancelled, 0U);
+        // Unlike a session, these triggers do not hold the module, and fire while it goes.
+        if (cycle % 2 == 0)
+            shell("echo 1 >/sys/kernel/tracing/events/ustack/enable;"
+                  "echo sched:sched_switch >/sys/kernel/ustack/triggers");
         reload_module();
     }
 }

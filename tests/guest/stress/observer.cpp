@@ -56,9 +56,9 @@ Match compare(const client::Stack &stack, const claim &claimed) {
 std::string describe(const client::Stack &stack, const claim &claimed = {}) {
     std::string lines = text("{} of thread {}: {}", stack.comm, stack.tid, name(stack.end));
     for (const client::Frame &frame : stack.frames | std::views::take(CLAIM_FRAMES))
-        lines += text("\n  {:#x} {}+{:#x} {}", address_of(frame),
-                      frame.object ? frame.object->path : "", std::to_underlying(frame.offset),
-                      name(frame.rule_source));
+        lines +=
+            text("\n  {:#x} {}+{:#x} {}", address_of(frame), frame.object ? frame.object->path : "",
+                 std::to_underlying(frame.offset), name(frame.rule_source));
     for (const std::uint64_t address : std::span(claimed.frames, claimed.count))
         lines += text("\n  claimed {:#x}", address);
     return lines;

@@ -195,7 +195,7 @@ TEST_F(Files, ThatStallAndFailHoldNobodyUp) {
         client::Trigger trigger = must(client::parse_trigger(marker_event));
         trigger.flags |= USTACK_TRIGGER_INHERIT;
         must(watch.session.add(trigger));
-        for (std::array<std::jthread, 8> threads; std::jthread & thread : threads)
+        for (std::array<std::jthread, 8> threads; std::jthread &thread : threads)
             thread = std::jthread(std::cref(resident_code));
         watch.read();
         EXPECT_THAT(watch.stacks, testing::SizeIs(8));

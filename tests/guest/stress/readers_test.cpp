@@ -140,19 +140,18 @@ private:
         std::array<ustack_plan, numbers.size()> plans{};
         for (size_t i = 0; i < plans.size(); i++)
             plans.at(i) = {.nr = numbers.at(i), .nr_steps = 2};
-        std::array steps{
-            ustack_step{.when = static_cast<std::uint8_t>(1 + random_() % 15),
-                        .item_size = 16,
-                        .max_items = 4,
-                        .address = {USTACK_OPERAND_ARGUMENT, 8,
-                                    static_cast<std::uint16_t>(random_() % 6)},
-                        .count = {USTACK_OPERAND_MAXIMUM, 8}},
-            ustack_step{.kind = USTACK_STEP_TERMINATED,
-                        .depth = 1,
-                        .item_size = 1,
-                        .max_items = 5000,
-                        .address = {USTACK_OPERAND_FIELD, 8},
-                        .count = {USTACK_OPERAND_MAXIMUM, 8}}};
+        std::array steps{ustack_step{.when = static_cast<std::uint8_t>(1 + random_() % 15),
+                                     .item_size = 16,
+                                     .max_items = 4,
+                                     .address = {USTACK_OPERAND_ARGUMENT, 8,
+                                                 static_cast<std::uint16_t>(random_() % 6)},
+                                     .count = {USTACK_OPERAND_MAXIMUM, 8}},
+                         ustack_step{.kind = USTACK_STEP_TERMINATED,
+                                     .depth = 1,
+                                     .item_size = 1,
+                                     .max_items = 5000,
+                                     .address = {USTACK_OPERAND_FIELD, 8},
+                                     .count = {USTACK_OPERAND_MAXIMUM, 8}}};
         ustack_trace trace{.plans = std::bit_cast<std::uint64_t>(plans.data()),
                            .steps = std::bit_cast<std::uint64_t>(steps.data()),
                            .nr_plans = plans.size(),
@@ -210,7 +209,7 @@ TEST_F(Readers, ThatSendRandomIoctlsHarmNoOtherSession) {
     std::atomic<unsigned> successes = 0;
     for (unsigned i = 0; i < scaled(5); i++) {
         const Fd device = must(client::open_device());
-        for (std::array<std::jthread, 2> threads; std::jthread & thread : threads) {
+        for (std::array<std::jthread, 2> threads; std::jthread &thread : threads) {
             thread = std::jthread([&, sender = RandomIoctls(random(), load.pid(0))]() mutable {
                 for (int call = 0; call < 60; call++)
                     successes += sender.send(device.get());

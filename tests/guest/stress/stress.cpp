@@ -77,12 +77,18 @@ void Stress::nap_below(unsigned microseconds) {
 }
 
 std::vector<std::string> Stress::some_triggers() {
-    constexpr std::array events{"context-switches",         "page-faults",
-                                "kmem:kmalloc",             "kmem:mm_page_alloc",
-                                "raw_syscalls:sys_enter",   "raw_syscalls:sys_exit",
-                                "sched:sched_waking",       "sched:sched_switch",
-                                "sched:sched_process_exit", "sched:sched_prepare_exec",
-                                "signal:signal_deliver",    "timer:hrtimer_expire_entry"};
+    constexpr std::array events{"context-switches",
+                                "page-faults",
+                                "kmem:kmalloc",
+                                "kmem:mm_page_alloc",
+                                "raw_syscalls:sys_enter",
+                                "raw_syscalls:sys_exit",
+                                "sched:sched_waking",
+                                "sched:sched_switch",
+                                "sched:sched_process_exit",
+                                "sched:sched_prepare_exec",
+                                "signal:signal_deliver",
+                                "timer:hrtimer_expire_entry"};
     std::vector<std::string> chosen{"cpu-clock"};
     std::ranges::sample(events, std::back_inserter(chosen), 2, random);
     return chosen;
