@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <fmt/format.h>
 #include <ranges>
 
 namespace ustack {
@@ -16,7 +17,7 @@ std::string printable(std::string_view bytes) {
     // The debug format also quotes its result and escapes quotes; we want neither.
     std::string result;
     for (const auto part : std::views::split(bytes, '"')) {
-        const std::string quoted = text("{:?}", std::string_view(part));
+        const std::string quoted = fmt::format("{:?}", std::string_view(part));
         result.append(quoted, 1);
     }
     result.pop_back();

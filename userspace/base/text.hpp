@@ -10,7 +10,7 @@
 namespace ustack {
 
 // Safe on a terminal and valid UTF-8. Control characters, backslashes and
-// stray bytes become escapes, as in \n, \\, \u{1b} and \x{ff}.
+// stray bytes become escapes, as in \n, \\, \x1b and \xff.
 [[nodiscard]] std::string printable(std::string_view bytes);
 
 // Two lower-case digits a byte, as build IDs are written.

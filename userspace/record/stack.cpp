@@ -16,7 +16,7 @@ constexpr std::uint32_t ring_size = 1 << 20;
 void print_json(const client::Stack &stack, symbols::LiveNames &names) {
     std::string line = text(R"({{"time":{},"cpu":{},"pid":{},"tid":{},"comm":)", stack.time,
                             stack.cpu, stack.pid, stack.tid);
-    symbols::append_json_string(line, stack.comm);
+    append_json_string(line, stack.comm);
     line += text(R"(,"event":null,"period":null,"cookie":"{:#x}","end":"{}","frames":[)",
                  stack.cookie, name(stack.end));
     for (const client::Frame &frame : stack.frames) {

@@ -37,7 +37,7 @@ Result<> write_folded(Context &context) {
         path += field(node);
         if (const std::uint64_t self = tree.nodes()[node].self; self > 0 && written) {
             (out += path).back() = ' ';
-            symbols::append_decimal(out, self);
+            append_decimal(out, self);
             out += '\n';
             written = context.output.flush_if_full();
         }

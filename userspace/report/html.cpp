@@ -15,7 +15,7 @@ constexpr std::size_t max_nodes = 500'000;
 // No "<" may remain, or the text could close the script element that holds it.
 void append_text(std::string &out, std::string_view raw) {
     std::string quoted;
-    symbols::append_json_string(quoted, printable(raw));
+    append_json_string(quoted, printable(raw));
     for (const char c : quoted) {
         if (c == '<')
             out += "\\u003c";
@@ -77,7 +77,7 @@ void append_event(std::string &out, const CallTree &tree, const recording::Event
         const CallTree::Node &node = tree.nodes()[id];
         for (const std::uint64_t number :
              {std::uint64_t{node.label}, depth, node.total, node.self}) {
-            symbols::append_decimal(out, number);
+            append_decimal(out, number);
             out += ',';
         }
     };

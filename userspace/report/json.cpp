@@ -5,9 +5,6 @@
 namespace ustack::report {
 namespace {
 
-using symbols::append_decimal;
-using symbols::append_json_string;
-
 class JsonWriter {
 public:
     explicit JsonWriter(Context &context)
@@ -25,7 +22,7 @@ public:
         if (sample.cookie == 0) {
             out_ += R"(,"cookie":null)";
         } else {
-            symbols::append_hex(out_ += R"(,"cookie":"0x)", sample.cookie);
+            append_hex(out_ += R"(,"cookie":"0x)", sample.cookie);
             out_ += '"';
         }
         out_ += sample.missing == recording::Missing::nothing ? R"(,"end":")"

@@ -59,7 +59,7 @@ private:
         if (comm.empty())
             comm = text(":{}", thread.tid);
         else if (comm.starts_with(' ') || comm.starts_with('#'))
-            comm.replace(0, 1, text("\\x{{{:x}}}", int{comm[0]}));
+            comm.replace(0, 1, text("\\x{:02x}", int{comm[0]}));
         return text("{} {:7} [", comm, thread.tid);
     }
 
@@ -79,7 +79,7 @@ private:
         if (frame.rule_source == RuleSource::fp)
             lines += "_[fp]";
         if (name)
-            symbols::append_hex(lines += "+0x", name.offset);
+            append_hex(lines += "+0x", name.offset);
         return lines += objects_.get(profile_.frames[id].object, [&] {
             const std::string &path = frame.object->path;
             return " (" + (path.empty() ? "[unknown]" : printable(path)) + ")\n";

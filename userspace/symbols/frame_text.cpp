@@ -4,8 +4,6 @@
 
 #include "base/text.hpp"
 
-#include <charconv>
-
 namespace ustack::symbols {
 namespace {
 
@@ -50,16 +48,6 @@ std::string at(const SourceLine &source) {
 }
 
 } // namespace
-
-void append_decimal(std::string &out, std::uint64_t value) {
-    char digits[20];
-    out.append(digits, std::to_chars(digits, std::end(digits), value).ptr - digits);
-}
-
-void append_hex(std::string &out, std::uint64_t value) {
-    char digits[16];
-    out.append(digits, std::to_chars(digits, std::end(digits), value, 16).ptr - digits);
-}
 
 void append_json(std::string &out, const NamedFrame &frame) {
     const Name &named = *frame.name;

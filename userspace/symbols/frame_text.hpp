@@ -2,6 +2,7 @@
 // A named frame as JSON and as a line of text, the same for every command.
 #pragma once
 
+#include "base/append.hpp"
 #include "base/names.hpp"
 #include "symbols/name.hpp"
 #include "symbols/object.hpp"
@@ -24,13 +25,6 @@ struct NamedFrame {
                object->kind != ObjectKind::kernel;
     }
 };
-
-// These append, and skip std::format: reports call them for every sample.
-void append_decimal(std::string &out, std::uint64_t value);
-// Without "0x".
-void append_hex(std::string &out, std::uint64_t value);
-// Quoted, and all ASCII. Bytes that are not UTF-8 become U+FFFD.
-void append_json_string(std::string &out, std::string_view bytes);
 
 // One object with the fields of a frame, as docs/profiling.md lists them.
 void append_json(std::string &out, const NamedFrame &frame);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-ustack_library(syscalls USES base symbols PACKAGES libbpf)
+ustack_library(syscalls USES base PACKAGES libbpf)
 target_sources(ustack_syscalls PRIVATE names/file.cpp names/network.cpp names/process.cpp)
 
 # The calls' numbers are fixed by the ABI, and the running kernel does not list them.

@@ -2,7 +2,7 @@
 // Puts arguments in their order and at their moment.
 #include "syscalls/decoder.hpp"
 
-#include "symbols/frame_text.hpp"
+#include "base/append.hpp"
 #include "syscalls/printer.hpp"
 
 namespace ustack::syscalls {
@@ -92,7 +92,7 @@ void Decoder::append_result(std::string &out, const Call &call,
         if (error.name)
             out.append(error.name).append(" (").append(error.description);
         else
-            symbols::append_decimal(out += "(errno ", -result);
+            append_decimal(out += "(errno ", -result);
         out += ')';
         return;
     }

@@ -2,7 +2,7 @@
 // Spells numbers.
 #include "syscalls/format.hpp"
 
-#include "symbols/frame_text.hpp"
+#include "base/append.hpp"
 
 #include <sys/wait.h>
 
@@ -11,9 +11,6 @@
 
 namespace ustack::syscalls {
 namespace {
-
-using symbols::append_decimal;
-using symbols::append_hex;
 
 // The kernel's, where the C library keeps the first two for itself.
 constexpr unsigned first_real_time_signal = 32;

@@ -2,7 +2,7 @@
 // Prints values whose bytes are at hand: numbers, text, arrays and structs.
 #include "syscalls/printer.hpp"
 
-#include "symbols/frame_text.hpp"
+#include "base/append.hpp"
 
 #include <arpa/inet.h>
 
@@ -99,7 +99,7 @@ void Printer::address(std::uint64_t value) {
 void Printer::quoted(std::string_view bytes, bool cut, bool is_text) {
     cut_ |= cut;
     if (setting_.json && is_text) {
-        symbols::append_json_string(out_, bytes);
+        append_json_string(out_, bytes);
         return;
     }
     out_ += '"';
@@ -243,8 +243,7 @@ void Printer::bit_set(std::string_view words, std::uint64_t count, bool cut) {
              bits &= bits - 1) {
             const std::uint64_t index = first + std::countr_zero(bits);
             if (index < count)
-                symbols::append_decimal(out_ += std::exchange(separator, setting_.json ? "," : " "),
-                                        index);
+                append_decimal(out_ += std::exchange(separator, setting_.json ? "," : " "), index);
         }
     }
     cut_ |= cut;
@@ -264,7 +263,7 @@ void Printer::signal_set(Span span) {
         const std::size_t start =
             (out_ += std::exchange(separator, setting_.json ? "," : " ")).size();
         if (setting_.json) {
-            symbols::append_decimal(out_, signal);
+            append_decimal(out_, signal);
         } else {
             append_signal(out_, signal);
             out_.erase(start, std::string_view("SIG").size());

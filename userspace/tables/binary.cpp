@@ -2,7 +2,7 @@
 // Opens a linked file and goes through its tables from end to end.
 #include "tables/binary.hpp"
 
-#include "symbols/frame_text.hpp"
+#include "base/append.hpp"
 #include "tables/rule_text.hpp"
 
 namespace ustack::tables {
@@ -131,7 +131,7 @@ Listing Binary::list(Format format) const {
 
 std::string json_string(std::string_view bytes) {
     std::string quoted;
-    symbols::append_json_string(quoted, bytes);
+    append_json_string(quoted, bytes);
     return bytes.empty() ? "null" : quoted;
 }
 

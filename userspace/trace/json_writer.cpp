@@ -6,8 +6,6 @@
 namespace ustack::trace {
 namespace {
 
-using symbols::append_decimal;
-
 std::string frame_and_comma(const symbols::NamedFrame &frame) {
     std::string json;
     symbols::append_json(json, frame);
@@ -25,8 +23,8 @@ public:
         append_decimal(out_ += R"({"time":)", record.time);
         append_decimal(out_ += R"(,"pid":)", record.pid);
         append_decimal(out_ += R"(,"tid":)", record.tid);
-        symbols::append_json_string(out_ += R"(,"comm":)",
-                                    {record.comm, strnlen(record.comm, sizeof record.comm)});
+        append_json_string(out_ += R"(,"comm":)",
+                           {record.comm, strnlen(record.comm, sizeof record.comm)});
         call.append_name(out_ += R"(,"syscall":")");
         decoder_.append_json(out_ += "\",", *call.call, call.invocation);
         out_ += R"(,"duration":)";

@@ -8,8 +8,6 @@
 namespace ustack::trace {
 namespace {
 
-using symbols::append_decimal;
-
 constexpr std::size_t result_column = 40;
 
 void append_seconds(std::string &out, std::uint64_t nanoseconds) {

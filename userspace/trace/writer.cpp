@@ -2,7 +2,7 @@
 // What all writers share.
 #include "trace/writer.hpp"
 
-#include "symbols/frame_text.hpp"
+#include "base/append.hpp"
 
 namespace ustack::trace {
 
@@ -12,7 +12,7 @@ void TracedCall::append_name(std::string &out) const {
         return;
     }
     out += (record.flags & USTACK_CALL_COMPAT) ? "syscall32_" : "syscall_";
-    symbols::append_decimal(out, static_cast<std::uint32_t>(record.nr));
+    append_decimal(out, static_cast<std::uint32_t>(record.nr));
 }
 
 } // namespace ustack::trace

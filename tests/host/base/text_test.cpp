@@ -16,8 +16,8 @@ TEST(Printable, KeepsOrdinaryText) {
 }
 
 TEST(Printable, EscapesWhatATerminalWouldObey) {
-    EXPECT_EQ(printable("a\n\x1b[2J\xff\\"), R"(a\n\u{1b}[2J\x{ff}\\)");
-    EXPECT_EQ(printable("\u009b"), R"(\u{9b})");
+    EXPECT_EQ(printable("a\n\x1b[2J\xff\\"), R"(a\n\x1b[2J\xff\\)");
+    EXPECT_EQ(printable("\u009b"), R"(\x9b)");
 }
 
 TEST(Sources, AreParsedOrRefused) {
@@ -31,7 +31,7 @@ TEST(Usage, MistakesExitWithTwo) {
     EXPECT_EQ(run_ustack({"--frobnicate"}).status, 2);
     const Outcome unknown = run_ustack({"frob\x1b"});
     EXPECT_EQ(unknown.status, 2);
-    EXPECT_THAT(unknown.err, HasSubstr(R"(unknown command 'frob\u{1b}')"));
+    EXPECT_THAT(unknown.err, HasSubstr(R"(unknown command 'frob\x1b')"));
     EXPECT_EQ(run_ustack({"--help"}).status, 0);
 }
 

@@ -7,7 +7,7 @@ namespace {
 
 TEST(Programs, TheFlatTableAgreesWithTheDirectLookup) {
     int compared = 0;
-    for (const auto& entry : std::filesystem::directory_iterator(staged("programs"))) {
+    for (const auto &entry : std::filesystem::directory_iterator(staged("programs"))) {
         const Result<tables::Binary> binary = tables::Binary::open(entry.path());
         // Not every file there is a 64-bit program.
         if (!binary)

@@ -144,7 +144,7 @@ TEST_F(Formats, AnyBytesStayText) {
         for (const char *raw : {"\x1b", "\xff", "\xc2\x9b", ";b\n"})
             EXPECT_THAT(outcome.out + outcome.err, Not(HasSubstr(raw))) << format;
     }
-    const std::string field = R"(a:b\n\u{1b}[2J"\\\x{ff}\u{9b} é)";
+    const std::string field = R"(a:b\n\x1b[2J"\\\xff\x9b é)";
     EXPECT_EQ(output({"--format", "folded"}), field + ';' + field + " 1\n");
     const auto sample = nlohmann::json::parse(output({"--format", "json"}));
     const std::string decoded = "a;b\n\x1b[2J\"\\\uFFFD\xc2\x9b é";
