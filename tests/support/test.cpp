@@ -13,10 +13,10 @@ namespace ustack::test {
 namespace fs = std::filesystem;
 
 std::string staged(const std::string &relative) {
-    // Guest suites lie in STAGE/tests, host suites in STAGE/../host.
+    // What runs in a guest lies in a folder of the stage, and what runs on the host beside it.
     const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
     const fs::path above = folder.parent_path();
-    return (folder.filename() == "host" ? above / "stage" : above) / relative;
+    return (fs::exists(above / "stage") ? above / "stage" : above) / relative;
 }
 
 std::string in_checkout(const std::string &relative) {

@@ -2,7 +2,7 @@
 // What the tests of record and stack share.
 #pragma once
 
-#include "support/test.hpp"
+#include "support/background.hpp"
 
 namespace ustack::test {
 
@@ -16,32 +16,6 @@ std::string program(const std::string &name);
 // The names of a sample's frames, innermost first; "?" for one without.
 Words names_of(const nlohmann::json &sample, const char *which = "frames");
 Samples those_in(const Samples &samples, const std::string &function);
-
-// Throws if the condition does not come true in far more time than it should need.
-void wait_until(const std::function<bool()> &condition);
-
-// A process whose standard streams are a terminal of its own. It is killed if it is still running.
-class Background {
-public:
-    explicit Background(const Words &command);
-    Background(const Background &) = delete;
-    Background &operator=(const Background &) = delete;
-    ~Background();
-
-    [[nodiscard]] int pid() const { return pid_; }
-    void type(std::string_view keys);
-    // Reads until this text has been printed, and gives all up to its end.
-    std::string expect(std::string_view wanted);
-    // Until all but `awake` of its threads are.
-    void wait_until_asleep(int awake = 0) const;
-    // As a shell reports it.
-    int wait();
-
-private:
-    int pid_ = 0;
-    Fd terminal_;
-    std::string unread_;
-};
 
 class Profile : public testing::Test {
 protected:

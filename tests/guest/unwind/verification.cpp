@@ -3,44 +3,16 @@
 #include "verification.hpp"
 
 #include "elf/elf_file.hpp"
-
-#include <span>
-#include <sstream>
+#include "support/chains.hpp"
 
 namespace ustack::test {
 namespace {
 
-using Span = std::span<const std::string>;
-
-bool match(Span pattern, Span addresses, bool may_stop_early) {
-    for (; !pattern.empty() && pattern.front() != "*";
-         pattern = pattern.subspan(1), addresses = addresses.subspan(1)) {
-        if (addresses.empty())
-            return may_stop_early;
-        if (pattern.front() != "?" && pattern.front() != addresses.front())
-            return false;
-    }
-    if (pattern.empty())
-        return addresses.empty();
-    for (std::size_t skipped = 0; skipped <= addresses.size(); ++skipped) {
-        if (match(pattern.subspan(1), addresses.subspan(skipped), may_stop_early))
-            return true;
-    }
-    return false;
-}
-
 // Programs announce and trigger in turn, so the two lists are in one order.
 std::vector<Chain> pair_chains(const std::string &output, const std::vector<Json> &findings) {
     std::vector<Chain> chains;
-    std::istringstream lines(output);
-    for (std::string line; std::getline(lines, line);) {
-        std::istringstream words(line);
-        std::string keyword;
-        Chain chain;
-        int tid = 0;
-        if (!(words >> keyword >> chain.name >> tid) || keyword != "chain")
-            continue;
-        chain.pattern.assign(std::istream_iterator<std::string>(words), {});
+    for (const auto &[name, tid, pattern] : announced_chains(output)) {
+        Chain chain{name, pattern};
         if (chains.size() == findings.size())
             throw std::runtime_error("no stack came for the chain " + chain.name + "\n" + output);
         chain.finding = findings[chains.size()];
@@ -124,7 +96,7 @@ void expect_clean(const Verification &run) {
 }
 
 bool matches(const Chain &chain) {
-    return match(chain.pattern, chain.column("address"), false);
+    return match_chain(chain.pattern, chain.column("address"), false);
 }
 
 void expect_whole(const Chain &chain) {
@@ -144,7 +116,7 @@ void expect_cut(const Chain &chain, std::size_t frames, const std::string &end) 
     EXPECT_EQ(chain.end(), end);
     EXPECT_EQ(chain.frames().size(), frames);
     EXPECT_TRUE(chain.finding.at("outcome") == "agree" &&
-                match(chain.pattern, chain.column("address"), true))
+                match_chain(chain.pattern, chain.column("address"), true))
         << describe(chain);
 }
 
