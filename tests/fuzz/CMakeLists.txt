@@ -35,3 +35,8 @@ ustack_fuzzer(recording fuzzed_recording)
 ustack_fuzzer(replay fuzzed_replay)
 ustack_fuzzer(sframe fuzzed_tables)
 ustack_fuzzer(walk fuzzed_tables)
+
+ustack_fuzzer(syscalls syscalls)
+add_dependencies(fuzz_syscalls syscall_types)
+target_include_directories(fuzz_syscalls PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_compile_definitions(fuzz_syscalls PRIVATE PROGRAMS="${USTACK_STAGE}/programs")
