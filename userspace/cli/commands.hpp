@@ -26,24 +26,9 @@ struct Command {
 };
 
 inline constexpr std::initializer_list<Command> commands = {
-    {"record", define_record},
-
-    {"report", define_report},
-
-    {"stack", define_stack},
-
-    {"trace", define_trace},
-
-    {"symbolize", define_symbolize},
-
-    {"verify", define_verify},
-
-    {"table", define_table},
-
-    {"check", define_check},
-
-    {"replay", define_replay},
-
+    {"record", define_record}, {"report", define_report},       {"stack", define_stack},
+    {"trace", define_trace},   {"symbolize", define_symbolize}, {"verify", define_verify},
+    {"table", define_table},   {"check", define_check},         {"replay", define_replay},
     {"status", define_status},
 };
 

@@ -79,7 +79,7 @@ struct RawRecord {
     template <typename Record>
     [[nodiscard]] Record as() const {
         Record record{};
-        std::memcpy(&record, fixed.data(), std::min(sizeof record, fixed.size()));
+        fixed.copy(reinterpret_cast<char *>(&record), sizeof record);
         return record;
     }
 

@@ -48,7 +48,8 @@ void compare_tracers() {
     if (lines_with(" > ") != 32 * many || lines_with(" > descend") != 27 * many)
         throw std::runtime_error("the stacks are not whole and named");
     print_comparison({"a traced call with 32 named frames", "strace, no stack", "instructions",
-                      with_stack, cost_per_line({"strace", "-e", "getppid", "-o", output, "--"}), 1});
+                      with_stack, cost_per_line({"strace", "-e", "getppid", "-o", output, "--"}),
+                      1});
     print_comparison(
         {"a traced call", "perf trace", "instructions",
          cost_per_line({"ustack", "trace", "-e", "getppid", "-o", output, "--"}),

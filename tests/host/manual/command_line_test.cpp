@@ -19,7 +19,8 @@ TEST(CommandLine, HasHelpWithExamplesForEachCommand) {
 }
 
 TEST(CommandLine, EndsQuietlyWhenItsReaderLeaves) {
-    const Outcome outcome = run_shell("ustack table /usr/lib/x86_64-linux-gnu/libc.so.6 | head -n 1");
+    const Outcome outcome =
+        run_shell("ustack table /usr/lib/x86_64-linux-gnu/libc.so.6 | head -n 1");
     EXPECT_THAT(outcome.out, HasSubstr("rule"));
     EXPECT_EQ(outcome.err, "");
 }

@@ -20,7 +20,8 @@ std::vector<fs::path> pages() {
 
 Texts between(const std::string &text, std::string_view opening, std::string_view closing) {
     Texts found;
-    for (std::size_t at = text.find(opening); at != std::string::npos; at = text.find(opening, at)) {
+    for (std::size_t at = text.find(opening); at != std::string::npos;
+         at = text.find(opening, at)) {
         at += opening.size();
         found.push_back(text.substr(at, text.find(closing, at) - at));
     }
@@ -54,8 +55,8 @@ TEST_F(Manual, ShowsWhatOfflineCommandsPrint) {
         ASSERT_TRUE(session.starts_with("$ ")) << session;
         const std::size_t line_end = session.find('\n');
         const std::string printed = run_shell(session.substr(2, line_end - 2)).out;
-        for (const auto part :
-             std::views::split(std::string_view(session).substr(line_end + 1), std::string_view("...\n")))
+        for (const auto part : std::views::split(std::string_view(session).substr(line_end + 1),
+                                                 std::string_view("...\n")))
             EXPECT_THAT(printed, testing::HasSubstr(std::string(std::string_view(part))));
     }
 }
@@ -63,7 +64,8 @@ TEST_F(Manual, ShowsWhatOfflineCommandsPrint) {
 TEST_F(Manual, HasRecipesThatWorkInAGuest) {
     std::string script;
     for (const std::string &block : blocks("sh"))
-        if (block.starts_with("ustack ") || block.starts_with("perf ") || block.starts_with("echo "))
+        if (block.starts_with("ustack ") || block.starts_with("perf ") ||
+            block.starts_with("echo "))
             script += block + "echo > /sys/kernel/ustack/triggers\n";
     EXPECT_THAT(script, testing::HasSubstr("ustack record"));
     const Outcome outcome = run({"vm/run", "--timeout", "900", "--add", folder.path(), "--", "bash",

@@ -12,7 +12,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 TEST(SyscallSelection, TakesListsAsPeopleTypeThem) {
-    for (const char *list : {"read,write", "trace=write,read", " read , write,", "read,write,?nope"})
+    for (const char *list :
+         {"read,write", "trace=write,read", " read , write,", "read,write,?nope"})
         EXPECT_THAT(must(select_calls({list})).names, ElementsAre("read", "write")) << list;
     EXPECT_THAT(must(select_calls({"read", "write"})).names, ElementsAre("read", "write"));
 }
@@ -34,12 +35,12 @@ TEST(SyscallSelection, SaysWhatWasMeant) {
 }
 
 TEST(SyscallMetadata, LeavesOutTheEventsOwnFields) {
-    EXPECT_THAT(syscalls::parse_declarations(
-                    "format:\n\tfield:int common_pid;\toffset:4;\n\n"
-                    "\tfield:int __syscall_nr;\toffset:8;\n"
-                    "\tfield:const char * filename;\toffset:16;\n"
-                    "\tfield:__data_loc char[] __filename_val;\toffset:24;\n"),
-                ElementsAre("const char * filename"));
+    EXPECT_THAT(
+        syscalls::parse_declarations("format:\n\tfield:int common_pid;\toffset:4;\n\n"
+                                     "\tfield:int __syscall_nr;\toffset:8;\n"
+                                     "\tfield:const char * filename;\toffset:16;\n"
+                                     "\tfield:__data_loc char[] __filename_val;\toffset:24;\n"),
+        ElementsAre("const char * filename"));
 }
 
 } // namespace

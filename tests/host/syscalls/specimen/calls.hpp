@@ -29,7 +29,8 @@ public:
         const std::map<std::string_view, syscalls::Declarations> declared{
             {"accept", {"int fd", "struct sockaddr * address", "int * size"}},
             {"bind", {"int fd", "struct sockaddr * address", "int size"}},
-            {"execve", {"const char * path", "const char *const * argv", "const char *const * envp"}},
+            {"execve",
+             {"const char * path", "const char *const * argv", "const char *const * envp"}},
             {"getdents64", {"int fd", "struct linux_dirent64 * entries", "unsigned int size"}},
             {"getpid", {"const struct specimen * value"}},
             {"getsockopt", {"int fd", "int level", "int name", "char * value", "int * size"}},
@@ -70,7 +71,8 @@ public:
     [[nodiscard]] nlohmann::json as_json(const syscalls::Call &call,
                                          const syscalls::Invocation &invocation) const {
         std::string out = "{";
-        syscalls::Decoder(types_.machine(), {.everything = true}).append_json(out, call, invocation);
+        syscalls::Decoder(types_.machine(), {.everything = true})
+            .append_json(out, call, invocation);
         return nlohmann::json::parse(out + '}');
     }
 
