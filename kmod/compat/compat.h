@@ -23,6 +23,12 @@ static inline int ustack_perf_allow_kernel(void)
 #endif
 }
 
+/* The value is MAX_INTERRUPTS, which perf keeps to itself. */
+static inline bool ustack_perf_is_throttled(const struct perf_event *event)
+{
+	return event->hw.interrupts == ~0ULL;
+}
+
 /* True from just before exit lets a joiner or a vfork parent reuse the stack. */
 static inline bool ustack_exit_released_stack(struct task_struct *task)
 {

@@ -22,7 +22,6 @@
 			 USTACK_TRIGGER_ON_EXEC | USTACK_TRIGGER_EXCLUDE_USER | \
 			 USTACK_TRIGGER_EXCLUDE_KERNEL | USTACK_TRIGGER_CGROUP | \
 			 USTACK_TRIGGER_ONLY_BLOCKED)
-#define PERF_THROTTLED	(~0ULL)
 
 /* Shared by a perf event and all that inherit from it. */
 struct trigger {
@@ -74,7 +73,7 @@ static void fire(struct perf_event *perf, struct perf_sample_data *data, struct 
 		event.flags |= USTACK_EVENT_BLOCKED;
 	else if (trigger->flags & USTACK_TRIGGER_ONLY_BLOCKED)
 		return;
-	if (perf->hw.interrupts == PERF_THROTTLED)
+	if (ustack_perf_is_throttled(perf))
 		this_cpu_inc(session->counters->throttled);
 
 	if (user_mode(regs) || READ_ONCE(trigger->on_system_calls))

@@ -36,7 +36,10 @@ static int set_condition(bool *condition, bool value)
 {
 	guard(mutex)(&consumer_lock);
 	*condition = value;
-	if (module_ready && has_listeners) {
+	if ((module_ready && has_listeners) == registered)
+		return 0;
+
+	if (!registered) {
 		int err = ustack_deferred_init(&consumer, deliver);
 
 		if (err) {
@@ -44,7 +47,7 @@ static int set_condition(bool *condition, bool value)
 			return err;
 		}
 		smp_store_release(&registered, true); /* pairs with bpf_ustack_request() */
-	} else if (registered) {
+	} else {
 		WRITE_ONCE(registered, false);
 		synchronize_rcu();
 		ustack_deferred_cancel(&consumer);

@@ -83,7 +83,8 @@ static void stop_clock(struct perf_event *event, int flags)
 		return;
 	hw->state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
 	read_clock(event);
-	if (is_sampling_event(event)) {
+	/* Another event may throttle the group from NMI, where no timer's lock can be taken. */
+	if (is_sampling_event(event) && !ustack_perf_is_throttled(event)) {
 		/* A task that runs for less than a period at a time still gets its samples. */
 		local64_set(&hw->period_left,
 			    max_t(s64, hrtimer_get_remaining(&hw->hrtimer), MIN_PERIOD_NS));
@@ -105,8 +106,10 @@ static int add_event(struct perf_event *event, int flags)
 static void del_event(struct perf_event *event, int flags)
 {
 	stop_clock(event, flags);
-	if (is_sampling_event(event))
+	if (is_sampling_event(event)) {
+		hrtimer_try_to_cancel(&event->hw.hrtimer);	/* if throttling left it queued */
 		ustack_stream_schedule_out(event);
+	}
 }
 
 static void read_event(struct perf_event *event)

@@ -212,6 +212,9 @@ static bool ask_for_stack(struct perf_event *event, struct shard *shard, struct 
 	if (sample == &shard->overflow ||
 	    (current->flags & PF_EXITING && event->attach_state & PERF_ATTACH_TASK))
 		return false;
+	/* perf finds a guest's PC in a frame of the kernel's stack, which will not last. */
+	if (IS_ENABLED(CONFIG_S390) && current->flags & PF_VCPU)
+		return false;
 	ret = ustack_deferred_request(&stream->work, &sample->cookie);
 	if (ret < 0)
 		return false;
