@@ -30,7 +30,7 @@
 enum reason {
 	NO_REASON,
 	IN_UPROBE,
-	IN_STOP,	/* a SIGCONT handler would be on the stack by then */
+	IN_STOP,	/* a signal handler may be on the stack by then */
 	IN_SIGRETURN,
 	IN_EXEC_OR_EXIT,
 };
@@ -59,16 +59,16 @@ static unsigned int take_from(unsigned long *taken, unsigned int size)
 	return index;
 }
 
-static enum reason reason_to_capture(long nr)
+static enum reason reason_to_capture(long nr, bool by_user_action)
 {
 	if (current->in_execve || current->flags & (PF_EXITING | PF_SIGNALED) ||
 	    nr == __NR_execve || nr == __NR_execveat || nr == __NR_exit || nr == __NR_exit_group)
 		return IN_EXEC_OR_EXIT;
 	if (ustack_arch_is_sigreturn(nr))
 		return IN_SIGRETURN;
-	if (task_is_stopped(current))
+	if (task_is_stopped_or_traced(current))
 		return IN_STOP;
-	return ustack_in_uprobe_handler(nr) ? IN_UPROBE : NO_REASON;
+	return ustack_in_uprobe_handler(nr, by_user_action) ? IN_UPROBE : NO_REASON;
 }
 
 /* Whether a joiner or a vfork parent may be using this task's stack already. */
@@ -81,6 +81,17 @@ static bool stack_is_given_up(void)
 
 	guard(rcu)();
 	return READ_ONCE(rcu_dereference(current->real_parent)->mm) == current->mm;
+}
+
+/* Whether one will be, once call @nr has ended the task. The capture holds the mm already. */
+static bool stack_will_be_reused(long nr)
+{
+	if (current->vfork_done)
+		return true;
+	if (thread_group_empty(current))
+		return current->clear_child_tid && atomic_read(&current->mm->mm_users) > 2;
+	/* In exec and exit_group the other threads die; an unknown call may be exit. */
+	return nr == __NR_exit || nr == -1;
 }
 
 static void copy_stack(struct ustack_capture *capture)
@@ -96,12 +107,12 @@ static void copy_stack(struct ustack_capture *capture)
 }
 
 /* NULL if task work will find the stack as it is now, or if it cannot be kept. Any context. */
-struct ustack_capture *ustack_capture_if_needed(void)
+struct ustack_capture *ustack_capture_if_needed(bool by_user_action)
 {
 	/* An NMI can land while a system call is still saving the registers. */
 	long nr = in_nmi() || in_compat_syscall() ? -1 :
 		  syscall_get_nr(current, task_pt_regs(current));
-	enum reason reason = reason_to_capture(nr);
+	enum reason reason = reason_to_capture(nr, by_user_action);
 	/* Stops can last, and must leave some for the others. */
 	unsigned int available = reason == IN_STOP ? CAPTURES / 2 : CAPTURES;
 	struct ustack_capture *capture;
@@ -121,9 +132,7 @@ struct ustack_capture *ustack_capture_if_needed(void)
 		mmget(current->mm);
 		capture->target.mm = current->mm;
 		capture->target.detached = true;
-		/* In exec and exit_group the other threads die; an unknown call may be exit. */
-		if (current->vfork_done ||
-		    (!thread_group_empty(current) && (nr == __NR_exit || nr == -1)))
+		if (stack_will_be_reused(nr))
 			copy_stack(capture);
 	}
 	return capture;
@@ -155,13 +164,13 @@ void ustack_target_of_request(struct ustack_target *target, const struct ustack_
 	target->mm = current->mm;
 
 	switch (capture ? capture->reason : NO_REASON) {
-	case NO_REASON:
-		if (exec_id != current->self_exec_id)
-			ustack_target_gone(target);
-		break;
 	case IN_UPROBE:
 	case IN_STOP:
 		*now = *then;
+		fallthrough;
+	case NO_REASON:
+		if (exec_id != current->self_exec_id)
+			ustack_target_gone(target);
 		break;
 	case IN_SIGRETURN:
 		/* If either had been restored already, the request found a mixture. */

@@ -7,7 +7,7 @@
 
 struct ustack_capture;
 
-struct ustack_capture *ustack_capture_if_needed(void);
+struct ustack_capture *ustack_capture_if_needed(bool by_user_action);
 void ustack_capture_put(struct ustack_capture *capture);
 void ustack_target_of_request(struct ustack_target *target, const struct ustack_capture *capture,
 			      u64 exec_id);

@@ -127,6 +127,8 @@ static void answer_requests(struct callback_head *work)
 	struct ustack_target target __uninitialized;
 
 	might_sleep();
+	WRITE_ONCE(slot->may_capture, false);
+	barrier();	/* no request changes the capture from here on */
 	ustack_target_of_request(&target, slot->capture, slot->exec_id);
 	do {
 		unsigned long waiting;
@@ -151,10 +153,25 @@ static bool has_user_stack(void)
 	       user_mode(task_pt_regs(current));
 }
 
+static void capture(struct ustack_slot *slot, bool may_loop)
+{
+	slot->capture = ustack_capture_if_needed(!may_loop);
+	barrier();	/* a probe may ask again at any instruction */
+	WRITE_ONCE(slot->may_capture, !slot->capture);
+}
+
+/* An NMI, or an interrupt at the start of a system call, cannot tell what lies ahead. */
+static void capture_late(struct ustack_slot *slot, bool may_loop)
+{
+	if (READ_ONCE(slot->may_capture) && in_task() && slot->exec_id == current->self_exec_id &&
+	    xchg(&slot->may_capture, false))
+		capture(slot, may_loop);
+}
+
 static void queue_answer(struct ustack_slot *slot, bool may_loop)
 {
 	slot->exec_id = current->self_exec_id;
-	slot->capture = ustack_capture_if_needed();
+	capture(slot, may_loop);
 	slot->may_loop = may_loop;
 	init_task_work(&slot->work, answer_requests);
 	/* The task has an mm, so this cannot fail. */
@@ -190,6 +207,7 @@ static int request(struct ustack_work *work, u64 *cookie, bool may_loop)
 		ustack_count(cookies);
 	*cookie = READ_ONCE(slot->cookie);
 	ustack_count(requests);
+	capture_late(slot, may_loop);
 
 	if (test_and_set_bit(work->seat, &slot->asked))
 		return 1;

@@ -72,6 +72,7 @@ static void free_slot(struct ustack_slot *slot)
 	WRITE_ONCE(slot->asked, 0);
 	slot->cookie = 0;
 	slot->capture = NULL;
+	slot->may_capture = false;
 	/* Pairs with the cmpxchg of the next owner. */
 	smp_store_release(&owners[slot - slots], NULL);
 }
@@ -161,7 +162,8 @@ void ustack_slots_recall(void)
 
 	for (size_t i = 0; i < nr_slots; i++) {
 		while (READ_ONCE(owners[i]) && !retract(i)) {
-			if (time_after(jiffies, deadline)) {
+			/* The caller's own work cannot run before this returns. */
+			if (READ_ONCE(owners[i]) == current || time_after(jiffies, deadline)) {
 				pin_module(&slots[i]);
 				break;
 			}

@@ -24,6 +24,7 @@ struct ustack_slot {
 	u64 cookie;
 	u64 exec_id;			/* the task's, at the first request */
 	struct ustack_capture *capture;
+	int may_capture;		/* there is none, and the answer has not begun */
 	bool may_loop;			/* see loop_guard.c */
 };
 

@@ -13,12 +13,16 @@
 /*
  * The probed instruction may be emulated before task work runs. And x86-64 runs
  * return probes in a system call, with @nr set to -1, which shows them the
- * caller's registers and then goes back to the trampoline. Any context.
+ * caller's registers and then goes back to the trampoline. A breakpoint sets the
+ * same @nr while its PC is still one byte off, but only the kernel's own events
+ * ask at that point. Any context.
  */
-static inline bool ustack_in_uprobe_handler(long nr)
+static inline bool ustack_in_uprobe_handler(long nr, bool by_user_action)
 {
-	return current->utask && (READ_ONCE(current->utask->auprobe) ||
-				  (IS_ENABLED(CONFIG_X86_64) && nr == -1 && in_task()));
+	if (!current->utask)
+		return false;
+	return READ_ONCE(current->utask->auprobe) ||
+	       (IS_ENABLED(CONFIG_X86_64) && nr == -1 && in_task() && by_user_action);
 }
 
 /* A probed instruction is stepped in a copy, which no table describes. */
@@ -40,7 +44,7 @@ unsigned int ustack_displaced_returns(u64 sp, u64 *addresses, unsigned int room)
 
 #else
 
-static inline bool ustack_in_uprobe_handler(long nr) { return false; }
+static inline bool ustack_in_uprobe_handler(long nr, bool by_user_action) { return false; }
 static inline u64 ustack_uprobe_true_pc(u64 pc) { return pc; }
 static inline bool ustack_has_return_probes(void) { return false; }
 static inline u64 ustack_find_return_trampoline(struct ustack_patience *patience) { return 0; }

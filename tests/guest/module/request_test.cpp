@@ -5,7 +5,9 @@
 #include <csignal>
 #include <poll.h>
 #include <set>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
 
@@ -28,6 +30,30 @@ TEST(Requests, WithinOneSystemCallShareACookieAndAWalk) {
     ASSERT_EQ(watch.events.size(), 3U);
     for (const client::Event &event : watch.events)
         EXPECT_EQ(event.cookie, stack.cookie);
+}
+
+TEST(Requests, InAPtraceStopGetTheStackFromBeforeTheHandler) {
+    Child child([] {
+        (void)signal(SIGUSR1, [](int) {});
+        ptrace(PTRACE_TRACEME);
+        return raise(SIGSTOP) + raise(SIGUSR1);
+    });
+    ASSERT_EQ(waitpid(child.pid(), nullptr, 0), child.pid());
+    Watch watch({}, {});
+    client::Trigger trigger = must(client::parse_trigger("context-switches"));
+    trigger.flags |= USTACK_TRIGGER_ONLY_BLOCKED;
+    trigger.tid = child.pid();
+    must(watch.session.add(trigger));
+    ptrace(PTRACE_CONT, child.pid(), nullptr, 0);
+    ASSERT_EQ(waitpid(child.pid(), nullptr, 0), child.pid());
+    ptrace(PTRACE_CONT, child.pid(), nullptr, SIGUSR1);
+    EXPECT_EQ(child.wait(), 0);
+
+    watch.read();
+    ASSERT_FALSE(watch.stacks.empty());
+    EXPECT_EQ(watch.stacks[0].end, End::complete);
+    for (const client::Frame &frame : watch.stacks[0].frames)
+        EXPECT_NE(frame.rule_source, RuleSource::signal);
 }
 
 TEST(Requests, InDifferentSystemCallsGetDifferentCookies) {
