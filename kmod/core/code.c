@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * These read the process's own view of its code, which it can change. What they
- * find serves one frame and is never cached.
+ * These recognise code by its instructions. What they find serves one frame and
+ * is never cached; that they find nothing may be, unless the code was unreadable.
  */
 #include "code.h"
 #include "pattern.h"
@@ -48,13 +48,15 @@ bool ustack_find_trampoline(struct ustack_walk *walk, const struct ustack_mappin
 	return true;
 }
 
-bool ustack_in_clone(struct ustack_walk *walk, const struct ustack_mapping *mapping)
+bool ustack_find_clone(struct ustack_walk *walk, const struct ustack_mapping *mapping, bool *found)
 {
 	struct ustack_match match;
 	struct ustack_code code;
 
-	return read_around(walk, mapping, &code) &&
-	       ustack_match_code(walk->arch->clones, &code, &match);
+	if (!read_around(walk, mapping, &code))
+		return false;
+	*found = ustack_match_code(walk->arch->clones, &code, &match);
+	return true;
 }
 
 struct code_window {

@@ -12,8 +12,11 @@
 bool ustack_find_trampoline(struct ustack_walk *walk, const struct ustack_mapping *mapping,
 			    const struct ustack_signal_layout **layout);
 
-/* Whether the PC, which is exact, lies around the system call of the C library's clone(). */
-bool ustack_in_clone(struct ustack_walk *walk, const struct ustack_mapping *mapping);
+/*
+ * Sets @found if the PC, which is exact, lies around the system call of the C
+ * library's clone(). Returns false if the code could not be read.
+ */
+bool ustack_find_clone(struct ustack_walk *walk, const struct ustack_mapping *mapping, bool *found);
 
 /* Gives the rule in a PLT stub, or in a vDSO that has no tables. */
 bool ustack_rule_from_code(struct ustack_walk *walk, const struct ustack_mapping *mapping,

@@ -3,7 +3,9 @@
 #include "cfi.h"
 
 /* CIEs count too, so that a section full of them ends as well. */
-#define MAX_RECORDS	(2 * USTACK_MAX_INDEXED_FDES)
+#define RECORD_WORK	16
+/* An FDE's header takes under 32 bytes, unless each one brings another CIE. */
+#define MAX_SCAN_WORK	(64 * USTACK_MAX_INDEXED_FDES)
 
 struct scan {
 	struct ustack_index_entry *entries;	/* NULL to count only */
@@ -34,14 +36,16 @@ static enum ustack_fault add_fde(struct ustack_reader *reader, u64 position, str
 static enum ustack_fault scan_section(struct ustack_reader *reader, struct scan *scan)
 {
 	struct ustack_cursor in = ustack_eh_cursor(reader, reader->elf->eh_frame.offset);
+	u64 limit = reader->work + MAX_SCAN_WORK;
 
-	for (u32 records = 0; !in.fault && in.position < in.end; records++) {
+	while (!in.fault && in.position < in.end) {
 		u64 position = in.position;
 		u64 size = ustack_take(&in, 4);
 
 		if (!size)
 			break;
-		if (records == MAX_RECORDS)
+		reader->work += RECORD_WORK;
+		if (reader->work > limit)
 			return USTACK_FAULT_TOO_LARGE;
 		if (ustack_take(&in, 4))
 			ustack_cursor_fail(&in, add_fde(reader, position, scan));

@@ -91,21 +91,22 @@ static int step_in_code(struct ustack_walk *walk, const struct ustack_mapping *m
 {
 	struct ustack_rule rule = { .kind = USTACK_KIND_HOLE };
 	const struct ustack_signal_layout *layout = NULL;
-	bool cacheable = walk->caching;
+	bool cacheable = walk->caching, in_clone = false;
 
 	if (mapping->kind == USTACK_MAPPING_TABLES)
 		walk->ops->find_rule(walk, mapping, lookup_address(walk) + mapping->bias,
 				     walk->tables, &rule);
 	if (rule.origin == USTACK_FROM_ENTRY && !walk->state.exact)
 		ustack_rule_reset(&rule, USTACK_KIND_HOLE);
-	/* A process that overwrites its trampolines must not hide them from all others. */
 	if (may_hide_trampoline(walk, mapping, &rule))
 		cacheable &= ustack_find_trampoline(walk, mapping, &layout) && !mapping->vdso;
 	if (layout) {
 		*origin = USTACK_FROM_SIGNAL;
 		return ustack_step_signal(walk, layout);
 	}
-	if (may_be_clone(walk, &rule) && ustack_in_clone(walk, mapping))
+	if (may_be_clone(walk, &rule))
+		cacheable &= ustack_find_clone(walk, mapping, &in_clone);
+	if (in_clone)
 		settle_clone(walk, &rule);
 	else if (cacheable)
 		ustack_cache_store(walk, mapping, &rule);

@@ -13,6 +13,7 @@
 #include <linux/module.h>
 #include <linux/pagemap.h>
 #include <linux/slab.h>
+#include <linux/user_namespace.h>
 #include <linux/workqueue.h>
 
 #include "counters.h"
@@ -80,6 +81,16 @@ static void run_read(struct work_struct *work)
 		module_put(THIS_MODULE);
 }
 
+/* Who opened @file. Subordinate ids count as the user who made their namespace. */
+static kuid_t user_of(const struct file *file)
+{
+	kuid_t user = file->f_cred->uid;
+
+	for (const struct user_namespace *ns = file->f_cred->user_ns; ns->parent; ns = ns->parent)
+		user = ns->owner;
+	return user;
+}
+
 /* Refuses a file on which an earlier read is overdue: it would only time out too. */
 static bool admit(struct cold_read *read)
 {
@@ -95,7 +106,7 @@ static bool admit(struct cold_read *read)
 								 ustack_wait_limit()))
 			return false;
 		total++;
-		if (other->file->f_cred->user == read->file->f_cred->user) {
+		if (uid_eq(user_of(other->file), user_of(read->file))) {
 			own++;
 			own_waiters += !other->abandoned;
 		}

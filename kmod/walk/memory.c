@@ -52,8 +52,11 @@ static struct page *get_page_under_lock(struct ustack_memory *memory, u64 addres
 	vma = vma_lookup(memory->mm, address);
 	if (vma && vma->vm_flags & VM_READ && !(vma->vm_flags & (VM_IO | VM_PFNMAP)) &&
 	    !(memory->copy && vma->vm_flags & VM_WRITE)) {
-		/* Swap is worth waiting for; a file or a userfaultfd may never answer. */
-		unsigned int flags = vma->vm_file || userfaultfd_armed(vma) ? FOLL_NOFAULT : 0;
+		/*
+		 * Swap is worth waiting for; a file or a userfaultfd may never answer.
+		 * FOLL_DUMP leaves untouched memory untouched.
+		 */
+		unsigned int flags = vma->vm_file || userfaultfd_armed(vma) ? FOLL_NOFAULT : FOLL_DUMP;
 
 		if (get_user_pages_remote(memory->mm, address, 1, flags, &page, NULL) != 1)
 			page = NULL;
@@ -101,7 +104,7 @@ bool ustack_memory_read(struct ustack_memory *memory, u64 address, void *to, siz
 		const void *page = ustack_memory_page(&own, address);
 		size_t part = min_t(size_t, size, PAGE_SIZE - offset_in_page(address));
 
-		if (!page)
+		if (!page || (own.only_shared && (!own.page || PageAnon(own.page))))
 			break;
 		memcpy(to, page + offset_in_page(address), part);
 		to += part;

@@ -23,6 +23,7 @@ struct ustack_memory {
 	const struct ustack_stack_copy *copy;	/* stands in for all writable memory */
 	struct ustack_patience *patience;
 	struct page *page;			/* the one last handed out */
+	bool only_shared;			/* reads fail on a private copy of a page */
 };
 
 void ustack_stack_copy_take(struct ustack_stack_copy *copy, u64 sp);

@@ -8,19 +8,22 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
+#include "uapi/ustack.h"
 #include "walk/object.h"
 #include "walk/source.h"
 #include "walk/special.h"
 
 /* Table bytes that one walk may decode: several times the .eh_frame of libLLVM. */
 #define MAX_WORK_PER_WALK	SZ_32M
+/* Headers and searches decode little. The deepest stack needs half of these, with no cache. */
+#define MAX_PAGES_PER_WALK	(32 * USTACK_MAX_DEPTH)
 
 static bool refill(struct ustack_window *window, u64 offset)
 {
 	struct ustack_file_window *ours = container_of(window, struct ustack_file_window, window);
 
 	window->size = 0;
-	if (offset >= ours->file_size)
+	if (offset >= ours->file_size || ++*ours->pages_read > MAX_PAGES_PER_WALK)
 		return false;
 	window->data = ustack_file_page(&ours->reader, offset);
 	if (!window->data)
@@ -40,6 +43,7 @@ static void attach_file(struct ustack_source *source, struct file *file)
 			.reader.file = file,
 			.reader.patience = source->patience,
 			.file_size = source->stamps.size,
+			.pages_read = &source->pages_read,
 		};
 	}
 }

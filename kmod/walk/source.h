@@ -13,6 +13,7 @@ struct ustack_file_window {
 	struct ustack_window window;
 	struct ustack_file_reader reader;
 	u64 file_size;
+	unsigned int *pages_read;
 };
 
 struct ustack_source {
@@ -20,6 +21,7 @@ struct ustack_source {
 	struct mm_struct *mm;
 	struct ustack_patience *patience;
 	u64 work;			/* table bytes decoded in earlier files */
+	unsigned int pages_read;
 
 	struct ustack_object *object;	/* NULL if nothing is selected */
 	struct file *file;		/* NULL for the vDSO */

@@ -17,6 +17,8 @@
 /* Stands in for a chunk that has no flat table, and never will. */
 #define TOO_COMPLEX	xa_mk_value(0)
 #define SHED_INTERVAL	(HZ / 10)
+/* Further into a file, a chunk could bring more levels of the xarray than it is charged for. */
+#define MAX_FLAT_OFFSET	SZ_1G
 
 static unsigned long table_budget = SZ_64M;
 module_param(table_budget, ulong, 0644);
@@ -183,7 +185,7 @@ void ustack_find_rule(struct ustack_source *source, struct ustack_object *object
 			ustack_rule_reset(rule, USTACK_KIND_UNAVAILABLE);
 			return;
 		}
-		if (!chunk && !object->stamps.unsettled && has_room())
+		if (!chunk && !object->stamps.unsettled && offset < MAX_FLAT_OFFSET && has_room())
 			chunk = build_chunk(source, &object->tables, tables, number);
 	}
 

@@ -37,6 +37,7 @@ static inline void ustack_target_memory(const struct ustack_target *target,
 	memory->copy = target->copy;
 	memory->patience = patience;
 	memory->page = NULL;
+	memory->only_shared = false;
 }
 
 #endif /* _USTACK_TARGET_H */

@@ -81,9 +81,12 @@ static bool read_code(struct ustack_walk *walk, const struct ustack_mapping *map
 		      void *to, size_t size)
 {
 	struct ustack_walker *walker = walker_of(walk);
+	struct ustack_memory memory = walker->memory;
 
+	/* What is found here decides which rules are cached, for all who map the file. */
+	memory.only_shared = mapping->kind == USTACK_MAPPING_TABLES;
 	/* Code that the process has not touched yet is only in its file. */
-	if (!mapping->vdso && ustack_memory_read(&walker->memory, address, to, size))
+	if (!mapping->vdso && ustack_memory_read(&memory, address, to, size))
 		return true;
 	return mapping->owner && ustack_source_select(&walker->source, mapping->owner, address) &&
 	       ustack_source_read(&walker->source, address + mapping->bias, to, size);
@@ -122,6 +125,7 @@ static void prepare(struct ustack_walker *walker, const struct ustack_target *ta
 	walker->source.mm = target->mm;
 	walker->source.patience = &walker->patience;
 	walker->source.work = 0;
+	walker->source.pages_read = 0;
 	ustack_target_memory(target, &walker->memory, &walker->patience);
 	walk->same_mappings = ustack_spaces_enter(&walker->spaces, target->mm);
 	if (!walk->same_mappings)

@@ -67,6 +67,8 @@ static caller *find_caller(const char *name) {
     return NULL;
 }
 
+static void *untouched;
+
 // Its CFA rests on the frame pointer, which the frames below must therefore get right.
 REAL static void trigger(const char *name, const struct chain *up) {
     FRAME(up);
@@ -80,7 +82,9 @@ REAL static void trigger(const char *name, const struct chain *up) {
     else if (strcmp(name, "guard_sp") == 0)
         trigger_with_sp(map(4096, PROT_NONE));
     else if (strcmp(name, "zeroed_stack") == 0)
-        trigger_with_sp(map(4096, PROT_READ));
+        trigger_with_sp(memset(map(4096, PROT_READ | PROT_WRITE), 0, 4096));
+    else if (strcmp(name, "untouched_sp") == 0)
+        trigger_with_sp(untouched = map(4096, PROT_READ));
     else if (strcmp(name, "cycle") == 0)
         trigger_in_cycle();
     else if (strcmp(name, "second_epilogue") == 0)
@@ -91,11 +95,14 @@ REAL static void trigger(const char *name, const struct chain *up) {
 
 int main(int argc, char **argv) {
     FIRST_FRAME();
-    require(argc == 2, "usage");
+    require(argc >= 2, "usage");
     caller *through = find_caller(argv[1]);
     if (through)
         through(argv[1], &here, called_back);
     else
         trigger(argv[1], &here);
+    unsigned char resident = 0;
+    if (argc > 2)
+        require(mincore(untouched, 1, &resident) == 0 && resident == 0, "the page is untouched");
     return 0;
 }

@@ -171,6 +171,8 @@ private:
         if (!caller_sp)
             return stop(frame, caller_sp.error());
         const Value ra = fetch(row.ra, row.ra_column, *cfa);
+        // The module leaves untouched memory unread, and /proc shows it as zeros.
+        frame.allowed_ends.add_if(ra == 0U, End::unreadable_stack);
 
         // Only a function that has made no call yet may share its caller's stack pointer.
         const bool stalls = *caller_sp < sp() || (!exact_ && row.ra.kind == Kind::unchanged) ||

@@ -69,10 +69,19 @@ TEST(Shapes, NegativeCfaOffsetIsNeverComplete) {
 }
 
 TEST(Shapes, WildStackPointer) {
-    for (const char *name : {"unmapped_sp", "kernel_sp", "guard_sp"}) {
+    for (const char *name : {"unmapped_sp", "kernel_sp", "guard_sp", "untouched_sp"}) {
         SCOPED_TRACE(name);
         expect_cut(shape(name), 1, "unreadable-stack");
     }
+}
+
+// Not under verify, whose oracle would touch it.
+TEST(Shapes, UntouchedMemoryStaysUntouched) {
+    const Outcome outcome =
+        run_ustack({"record", "-o", "/dev/null", "-e", "syscalls:sys_enter_getsid", "--",
+                    program("shapes"), "untouched_sp", "check"});
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    EXPECT_THAT(outcome.err, testing::HasSubstr("unreadable-stack"));
 }
 
 TEST(Shapes, ReturnAddressOfZeroIsNoCleanEnd) {

@@ -182,6 +182,25 @@ TEST(EhFrame, WhatADamagedIndexLacksIsABadTable) {
     EXPECT_THAT(image.rule(eh_frame_only, image.address("realigned")), StartsWith("bad-table"));
 }
 
+TEST(EhFrame, TheIndexCountsCiesAsWork) {
+    Image image = Image::function("nop");
+    constexpr std::uint64_t records = 4 * USTACK_MAX_INDEXED_FDES;
+    const std::uint64_t start = image.bytes.size();
+    image.bytes.resize(start + (records + 1) * 8);
+    for (std::uint64_t at = start; at < image.bytes.size(); at += 8)
+        image.put(at, 4, 4);
+    image.put(image.program_header(PT_GNU_EH_FRAME), PT_NULL, 4);
+    const std::uint64_t header = image.get(offsetof(Elf64_Ehdr, e_shoff), 8) +
+                                 image.section(".eh_frame").index * sizeof(Elf64_Shdr);
+    image.put(header + offsetof(Elf64_Shdr, sh_offset), start, 8);
+
+    for (const std::uint64_t extra : {0, 1}) {
+        image.put(header + offsetof(Elf64_Shdr, sh_size), (records + extra) * 8, 8);
+        EXPECT_EQ(image.parse()->reader().index->fault,
+                  extra ? USTACK_FAULT_TOO_LARGE : USTACK_FAULT_NONE);
+    }
+}
+
 TEST(EhFrame, TheIndexIsLimited) {
     Image image = Image::function("nop");
     const elf::Section section = image.section(".eh_frame");
