@@ -2,15 +2,32 @@
 // The ustack command: picks a subcommand and turns its result into an exit status.
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/help.hpp"
 
 #include <algorithm>
 #include <cstdio>
+#include <span>
 
 namespace ustack::cli {
 namespace {
 
+// CLI11 takes "[a,b]" for a list, even among a command's own arguments. So a word that ends in a
+// bracket is parsed with a NUL after it, which no argument can hold.
+void parse_literally(CLI::App &app, std::span<char *const> arguments) {
+    std::vector<std::string> reversed(arguments.rbegin(), arguments.rend());
+    for (std::string &word : reversed)
+        if (word.ends_with(']'))
+            word += '\0';
+    for (CLI::App *command : app.get_subcommands(nullptr))
+        for (CLI::Option *option : command->get_options())
+            option->transform(
+                [](const std::string &word) { return word.substr(0, word.find('\0')); });
+    app.parse(reversed);
+}
+
 Result<int> run(int argc, char **argv) {
-    CLI::App app("Whole user-space stacks from a stock kernel, without frame pointers.", "ustack");
+    CLI::App app("Whole user-space stacks from a stock kernel, without frame pointers", "ustack");
+    app.formatter(std::make_shared<HelpFormatter>());
     app.set_version_flag("--version", "ustack " USTACK_VERSION);
     app.require_subcommand(0, 1);
     app.footer("Run 'ustack COMMAND --help' for a command's options and examples.");
@@ -27,7 +44,7 @@ Result<int> run(int argc, char **argv) {
         return fail("unknown command '{}'; 'ustack --help' lists them", wanted);
 
     try {
-        app.parse(argc, argv);
+        parse_literally(app, std::span(argv, argc).subspan(std::min(argc, 1)));
     } catch (const CLI::Success &request) {
         return app.exit(request);
     } catch (const CLI::ParseError &error) {

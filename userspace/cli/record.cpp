@@ -2,7 +2,7 @@
 // ustack record
 #include "record/record.hpp"
 #include "cli/commands.hpp"
-#include "uapi/ustack.h"
+#include "cli/walk_options.hpp"
 
 namespace ustack::cli {
 
@@ -16,7 +16,7 @@ Action define_record(CLI::App &command) {
                    "  ustack record --off-cpu -p 1234\n"
                    "  ustack record -e syscalls:sys_enter_openat -e ./server:parse -- ./server");
     const auto options = std::make_shared<record::Options>();
-    const auto positive = CLI::Range(std::int64_t{1}, INT64_MAX, "");
+    const auto positive = CLI::Range(std::int64_t{1}, INT64_MAX);
 
     command.positionals_at_end();
     command.add_option("COMMAND", options->command, "The command, with its threads and children");
@@ -26,7 +26,7 @@ Action define_record(CLI::App &command) {
             ->type_name("NAME");
     command
         .add_option("-p,--pid", options->pids, "Record running processes, with all their threads")
-        ->type_name("PID,")
+        ->type_name("PID,...")
         ->delimiter(',')
         ->allow_extra_args(false)
         ->check(positive)
@@ -40,7 +40,7 @@ Action define_record(CLI::App &command) {
     CLI::Option *frequency =
         command.add_option("-F,--freq", options->frequency, "Samples a second (default: 999)")
             ->type_name("HZ")
-            ->check(CLI::Range(1, USTACK_MAX_FREQUENCY, ""));
+            ->check(CLI::Range(1, USTACK_MAX_FREQUENCY));
     command
         .add_option("-c,--count", options->period, "Sample once in this many events or nanoseconds")
         ->type_name("PERIOD")
@@ -50,19 +50,14 @@ Action define_record(CLI::App &command) {
 
     command.add_option("-o,--output", options->output, "The recording (default: ustack.data)")
         ->type_name("FILE");
-    command
-        .add_option("--sources", options->sources,
-                    "Unwind with these (default: sframe,eh_frame,fp)")
-        ->type_name("LIST");
-    command.add_option("--max-depth", options->max_depth, "User frames in a stack (default: 1024)")
-        ->type_name("N")
-        ->check(CLI::Range(1, USTACK_MAX_DEPTH, ""));
+    add_sources_option(command, options->sources);
+    add_depth_option(command, options->max_depth);
     command.add_flag_callback(
         "--user-callchains", [options] { options->kernel_frames = false; },
         "Leave out kernel frames");
     command.add_option("--ring-size", options->ring_size, "The kernel's buffer, as in 16M")
         ->type_name("SIZE")
-        ->transform(CLI::AsSizeValue(false).description(""));
+        ->transform(CLI::AsSizeValue(false));
     command.add_flag("-q,--quiet", options->quiet, "Print only warnings");
     command.add_flag("-g", "Accepted out of habit: stacks are always recorded");
 

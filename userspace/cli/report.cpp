@@ -36,7 +36,10 @@ Action define_report(CLI::App &command) {
         ->type_name("FILE");
     command.add_option("-o,--output", options->output, "Write here, not to standard output")
         ->type_name("FILE");
-    command.add_option("--format", options->format, "What to write (default: tree)")
+    command
+        .add_option("--format", options->format,
+                    "tree (default), json, folded, script, pprof or html")
+        ->type_name("FORMAT")
         ->check(CLI::IsMember(report::format_names()));
     command.add_flag("-v,--verbose", options->verbose,
                      "Show each object's build ID and each symbol's origin");

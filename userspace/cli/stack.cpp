@@ -3,7 +3,7 @@
 #include "record/stack.hpp"
 #include "cli/commands.hpp"
 #include "cli/symbol_options.hpp"
-#include "uapi/ustack.h"
+#include "cli/walk_options.hpp"
 
 namespace ustack::cli {
 
@@ -16,13 +16,8 @@ Action define_stack(CLI::App &command) {
     command.add_option("PID", request->pid, "The process")->required();
     command.add_flag("--json", request->json, "Print one JSON object for each thread");
     command.add_flag("-v,--verbose", request->verbose, "Show each symbol's origin");
-    command
-        .add_option("--sources", request->sources,
-                    "Unwind with these (default: sframe,eh_frame,fp)")
-        ->type_name("LIST");
-    command.add_option("--max-depth", request->max_depth, "Frames in a stack (default: 1024)")
-        ->type_name("N")
-        ->check(CLI::Range(1, USTACK_MAX_DEPTH, ""));
+    add_sources_option(command, request->sources);
+    add_depth_option(command, request->max_depth);
     add_symbol_options(command, request->symbols);
 
     return [request]() -> Result<int> {

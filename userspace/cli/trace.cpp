@@ -3,6 +3,7 @@
 #include "trace/trace.hpp"
 #include "cli/commands.hpp"
 #include "cli/symbol_options.hpp"
+#include "cli/walk_options.hpp"
 #include "syscalls/call.hpp"
 
 namespace ustack::cli {
@@ -28,7 +29,7 @@ Action define_trace(CLI::App &command) {
     CLI::Option *pid =
         command.add_option("-p,--pid", options->pid, "Attach to all threads of this process")
             ->type_name("PID")
-            ->check(CLI::Range(1, INT32_MAX).description(""));
+            ->check(CLI::Range(1, INT32_MAX));
     command.add_flag("-f,--follow", options->follow_children, "Also trace new child processes");
     CLI::Option *stacks =
         command.add_flag("-k,--stacks", options->stacks, "Show each call's stack");
@@ -38,22 +39,19 @@ Action define_trace(CLI::App &command) {
                      "Show zero members, long arrays and the environment");
     command
         .add_option("-s,--string-size", options->string_size,
-                    "Cut strings, buffers and arrays here")
+                    "Cut strings, buffers and arrays here (default: 32)")
         ->type_name("N")
-        ->check(CLI::Range(0U, syscalls::Limits::max_string_size).description(""))
-        ->capture_default_str();
+        ->check(CLI::Range(0U, syscalls::Limits::max_string_size));
     command.add_flag("--json", options->json, "Print one JSON object for each call");
     command.add_option("-o,--output", options->output, "Write the trace to this file")
         ->type_name("FILE");
-    command.add_option("--max-depth", options->max_depth, "Frames in a stack (1024)")
-        ->type_name("N")
-        ->check(CLI::Range(1, USTACK_MAX_DEPTH).description(""));
+    add_depth_option(command, options->max_depth);
     command
         .add_option("--buffer-size", options->buffer_size,
-                    "Room for unread calls, 64K to 256M (8M)")
+                    "Room for unread calls, 64K to 256M (default: 8M)")
         ->type_name("SIZE")
-        ->transform(CLI::AsSizeValue(false).description(""))
-        ->check(CLI::Range(USTACK_MIN_RING_SIZE, USTACK_MAX_RING_SIZE).description(""));
+        ->transform(CLI::AsSizeValue(false))
+        ->check(CLI::Range(USTACK_MIN_RING_SIZE, USTACK_MAX_RING_SIZE));
     add_symbol_options(command, options->symbols);
     command.add_option("COMMAND", options->command, "The command and its arguments")->excludes(pid);
 

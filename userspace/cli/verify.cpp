@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // ustack verify
 #include "cli/commands.hpp"
+#include "cli/walk_options.hpp"
 #include "verify/output.hpp"
 
 namespace ustack::cli {
@@ -24,32 +25,29 @@ Action define_verify(CLI::App &command) {
         "  ustack verify -e syscalls:sys_enter_openat --json -- ls\n"
         "  ustack verify --step -- /bin/true");
     command.positionals_at_end();
-    CLI::Option *events =
-        command.add_option("-e,--event", options.events, "What to sample, as in perf (cpu-clock)")
-            ->type_name("EVENT")
-            ->delimiter(',')
-            ->allow_extra_args(false);
+    CLI::Option *events = command
+                              .add_option("-e,--event", options.events,
+                                          "What to sample, as in perf (default: cpu-clock)")
+                              ->type_name("EVENT")
+                              ->delimiter(',')
+                              ->allow_extra_args(false);
     CLI::Option *frequency =
-        command.add_option("-F,--freq", options.frequency, "Samples a second (999 for clocks)")
+        command.add_option("-F,--freq", options.frequency, "Samples a second (default: 999)")
             ->type_name("HZ")
             ->check(CLI::Range(1, USTACK_MAX_FREQUENCY));
     CLI::Option *period =
         command.add_option("-c,--count", options.period, "Sample once in this many events")
             ->type_name("PERIOD")
-            ->check(CLI::Range(std::int64_t{1}, std::int64_t{INT64_MAX}).description(""))
+            ->check(CLI::Range(std::int64_t{1}, std::int64_t{INT64_MAX}))
             ->excludes(frequency);
     command.add_flag("--step", options.step, "Check every instruction against a shadow stack")
         ->excludes(events, frequency, period);
-    command.add_option("--sources", arguments->sources, "What the module may unwind by")
-        ->type_name("LIST")
-        ->capture_default_str();
-    command.add_option("--max-depth", options.limits.max_depth, "Frames in a stack")
-        ->type_name("N")
-        ->check(CLI::Range(1, USTACK_MAX_DEPTH))
-        ->capture_default_str();
-    command.add_option("--replay-dir", options.replay_folder, "Where to save mismatches (.)")
+    add_sources_option(command, arguments->sources);
+    add_depth_option(command, options.limits.max_depth);
+    command
+        .add_option("--replay-dir", options.replay_folder, "Where to save mismatches (default: .)")
         ->type_name("DIR")
-        ->check(CLI::ExistingDirectory.description(""));
+        ->check(CLI::ExistingDirectory);
     command.add_flag("--json", arguments->json, "Print JSON; the last line is the summary");
     command.add_flag("-v,--verbose", arguments->verbose, "Show every stack, not only mismatches");
     command.add_option("COMMAND", options.command, "The command and its arguments")->required();
