@@ -31,6 +31,8 @@ struct Frame {
     RuleSource rule_source = RuleSource::none;
     // An interrupted PC. Otherwise a return address, whose call lies one byte earlier.
     bool exact = false;
+
+    bool operator==(const Frame &) const = default;
 };
 
 struct Stack {

@@ -3,11 +3,11 @@
 #include "client/trigger.hpp"
 
 #include "base/file.hpp"
+#include "base/number.hpp"
 
 #include <linux/perf_event.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <optional>
 #include <span>
 
@@ -77,12 +77,6 @@ std::optional<std::uint64_t> find(std::span<const Name> names, std::string_view 
     return std::nullopt;
 }
 
-std::optional<std::uint64_t> parse_number(std::string_view digits, int base) {
-    std::uint64_t value = 0;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value, base);
-    return error == std::errc{} && end == digits.end() ? std::optional(value) : std::nullopt;
-}
-
 std::optional<Trigger> find_counter(std::string_view name) {
     if (const auto config = find(software, name))
         return Trigger{.type = PERF_TYPE_SOFTWARE, .config = *config};
@@ -139,6 +133,12 @@ Trigger &Trigger::every(std::uint64_t count) {
     flags &= ~USTACK_TRIGGER_FREQUENCY;
     period = count;
     return *this;
+}
+
+Trigger &Trigger::at_chosen_rate(std::uint64_t hertz, std::uint64_t count) {
+    if (count != 0)
+        return every(count);
+    return hertz != 0 && !is_tracepoint() ? at_frequency(hertz) : *this;
 }
 
 Trigger &Trigger::follow_command(int pid) {

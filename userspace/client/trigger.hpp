@@ -26,6 +26,8 @@ struct Trigger {
     Trigger &at_frequency(std::uint64_t hertz);
     // Fires once in `count` occurrences. Clocks count nanoseconds.
     Trigger &every(std::uint64_t count);
+    // As -F and -c do, where 0 means not given. A frequency leaves a tracepoint as it is.
+    Trigger &at_chosen_rate(std::uint64_t hertz, std::uint64_t count);
     // Watches a Command from its execve on, with all its threads and children.
     Trigger &follow_command(int pid);
 

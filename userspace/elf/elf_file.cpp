@@ -2,14 +2,12 @@
 // Read-only access to an ELF file, through libelf.
 #include "elf/elf_file.hpp"
 
-#include "base/file.hpp"
 #include "base/text.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <gelf.h>
-#include <sys/stat.h>
 
 namespace ustack::elf {
 namespace {
@@ -45,21 +43,33 @@ void File::Closer::operator()(Elf *elf) const {
 }
 
 Result<File> File::open(const std::string &path) {
-    // Merely opening a FIFO or a device can block, or have effects.
-    struct stat status;
-    if (stat(path.c_str(), &status) != 0)
-        return fail_errno("{}", path);
-    if (!S_ISREG(status.st_mode))
-        return fail("{}: not a regular file", path);
-    const Fd fd = USTACK_TRY(open_file(path, O_RDONLY | O_NONBLOCK));
+    File file = USTACK_TRY(open_watched(path));
+    file.watched_ = Fd();
+    return file;
+}
 
+Result<File> File::open_watched(const std::string &path) {
     File file;
     file.path_ = path;
+    // Merely opening a FIFO or a device can block, or have effects.
+    if (stat(path.c_str(), &file.status_) != 0)
+        return fail_errno("{}", path);
+    if (!S_ISREG(file.status_.st_mode))
+        return fail("{}: not a regular file", path);
+    file.watched_ = USTACK_TRY(open_file(path, O_RDONLY | O_NONBLOCK));
+
     elf_version(EV_CURRENT);
-    file.elf_.reset(elf_begin(fd.get(), ELF_C_READ_MMAP, nullptr));
+    file.elf_.reset(elf_begin(file.watched_.get(), ELF_C_READ_MMAP, nullptr));
     USTACK_TRY(file.read_headers());
     elf_cntl(file.handle(), ELF_C_FDDONE);
     return file;
+}
+
+bool File::changed() const {
+    struct stat now;
+    return watched_ && fstat(watched_.get(), &now) == 0 &&
+           (now.st_size != status_.st_size || now.st_mtim.tv_sec != status_.st_mtim.tv_sec ||
+            now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec);
 }
 
 Result<File> File::from_bytes(std::vector<std::uint8_t> bytes, std::string name) {
@@ -91,7 +101,6 @@ Result<> File::read_headers() {
     bytes_ = {reinterpret_cast<const std::uint8_t *>(start), size};
     machine_ = header.e_machine;
     type_ = header.e_type;
-    entry_ = ElfAddress{header.e_entry};
     const auto cut = [this](std::uint64_t offset, std::uint64_t length) {
         return range(offset, length).size() != length;
     };
@@ -101,9 +110,8 @@ Result<> File::read_headers() {
         GElf_Phdr segment;
         if (gelf_getphdr(elf, static_cast<int>(index), &segment) == nullptr)
             return damaged();
-        segments_.push_back({segment.p_type, segment.p_flags, segment.p_offset, segment.p_vaddr,
-                             segment.p_filesz, segment.p_memsz});
-        truncated_ |= segment.p_type == PT_LOAD && cut(segment.p_offset, segment.p_filesz);
+        segments_.push_back(
+            {segment.p_type, segment.p_flags, segment.p_offset, segment.p_vaddr, segment.p_filesz});
     }
 
     // A program runs without its section headers, so their damage is no error.
@@ -116,7 +124,16 @@ Result<> File::read_headers() {
                              section.sh_offset, section.sh_addr, section.sh_size,
                              section.sh_entsize, section.sh_link});
     }
+    // eu-strip leaves a debug file the program headers of its binary.
+    for (const Segment &segment : segments_)
+        truncated_ |=
+            segment.type == PT_LOAD && cut(segment.offset, segment.file_size) && !is_debug_file();
     return {};
+}
+
+bool File::is_debug_file() const {
+    const Section *code = section(".text");
+    return code != nullptr && code->type == SHT_NOBITS;
 }
 
 std::string File::build_id() const {

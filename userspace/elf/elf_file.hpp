@@ -3,13 +3,14 @@
 #pragma once
 
 #include "base/address.hpp"
-#include "base/error.hpp"
+#include "base/file.hpp"
 
 #include <cstdint>
 #include <elf.h>
 #include <memory>
 #include <optional>
 #include <span>
+#include <sys/stat.h>
 #include <vector>
 
 struct Elf;
@@ -24,7 +25,6 @@ struct Segment {
     std::uint64_t offset;
     std::uint64_t address;
     std::uint64_t file_size;
-    std::uint64_t memory_size;
 };
 
 struct Section {
@@ -72,17 +72,21 @@ class File {
 public:
     // Refuses anything but a regular file, without opening it. Holds no descriptor.
     [[nodiscard]] static Result<File> open(const std::string &path);
+    // The same, for a file that is kept while programs run. It holds a descriptor, for changed().
+    [[nodiscard]] static Result<File> open_watched(const std::string &path);
     [[nodiscard]] static Result<File> from_bytes(std::vector<std::uint8_t> bytes, std::string name);
 
     [[nodiscard]] const std::string &path() const { return path_; }
     [[nodiscard]] Elf *handle() const { return elf_.get(); }
     [[nodiscard]] std::uint16_t machine() const { return machine_; } // EM_
     [[nodiscard]] std::uint16_t type() const { return type_; }       // ET_
-    [[nodiscard]] ElfAddress entry() const { return entry_; }
-    [[nodiscard]] bool is_64_bit() const { return bytes_[EI_CLASS] == ELFCLASS64; }
     [[nodiscard]] bool big_endian() const { return bytes_[EI_DATA] == ELFDATA2MSB; }
+    // Whether its code was left behind in a binary.
+    [[nodiscard]] bool is_debug_file() const;
     // Whether the headers describe contents past the end of the file.
     [[nodiscard]] bool truncated() const { return truncated_; }
+    // Whether a watched file has been written since. Nothing of it may then be read.
+    [[nodiscard]] bool changed() const;
 
     // In hexadecimal; empty if the file has none.
     [[nodiscard]] std::string build_id() const;
@@ -120,12 +124,13 @@ private:
     [[nodiscard]] Bytes linked_strings(const Section &section) const;
 
     std::string path_;
+    Fd watched_;
+    struct stat status_{};
     std::vector<std::uint8_t> owned_bytes_;
     std::unique_ptr<Elf, Closer> elf_;
     Bytes bytes_;
     std::uint16_t machine_ = 0;
     std::uint16_t type_ = 0;
-    ElfAddress entry_{};
     bool truncated_ = false;
     std::vector<Segment> segments_;
     std::vector<Section> sections_;

@@ -3,7 +3,7 @@
 // anything that looks like a field, so a line is taken apart from its end.
 #include "ftrace/frames.hpp"
 
-#include <charconv>
+#include "base/number.hpp"
 
 namespace ustack::ftrace {
 namespace {
@@ -22,11 +22,7 @@ std::optional<std::string_view> take_last(std::string_view &from, std::string_vi
 }
 
 std::optional<std::uint64_t> hexadecimal(std::optional<std::string_view> digits) {
-    std::uint64_t value = 0;
-    if (!digits)
-        return std::nullopt;
-    const auto [end, error] = std::from_chars(digits->begin(), digits->end(), value, 16);
-    return error == std::errc() && end == digits->end() ? std::optional(value) : std::nullopt;
+    return digits ? parse_number(*digits, 16) : std::nullopt;
 }
 
 std::string unescape(std::string_view path) {

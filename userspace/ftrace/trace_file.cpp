@@ -165,10 +165,12 @@ Result<> TraceFile::read_version_7(Cursor from) {
     compression_ = from.terminated();
     from.terminated();
     std::uint64_t next = from.number(8);
+    std::uint64_t option_bytes = 0;
     for (int sections = 0; next != 0; ++sections) {
-        if (sections == max_option_sections)
-            return cut_short();
         const std::string contents = USTACK_TRY(section(next));
+        option_bytes += contents.size();
+        if (sections == max_option_sections || option_bytes > max_unpacked_size)
+            return cut_short();
         Cursor options = from.over(contents);
         while (const std::uint64_t id = options.number(2))
             USTACK_TRY(read_option(id, options.over(options.counted(4))));
@@ -198,6 +200,16 @@ Result<TraceFile> TraceFile::parse(std::string_view bytes) {
     else
         return fail("its version is '{}', not 6 or 7; 'trace-cmd convert' can change that",
                     version.substr(0, 16));
+
+    // Each CPU's data lies apart. Were it shared, a small file could hold any number of samples.
+    std::uint64_t room = bytes.size();
+    for (const Buffer &buffer : file.buffers) {
+        for (const Buffer::Cpu &cpu : buffer.cpus) {
+            if (cpu.size > room)
+                return cut_short();
+            room -= cpu.size;
+        }
+    }
     return file;
 }
 
@@ -222,7 +234,8 @@ Result<> TraceFile::for_each_page(const Buffer &buffer, const Buffer::Cpu &cpu,
     Cursor from = at(cpu.offset);
     if (!buffer.compressed)
         return visit_pages(from, cpu.size);
-    for (std::uint64_t chunks = from.number(4); chunks > 0; --chunks) {
+    std::uint64_t chunks = from.number(4);
+    for (from = from.over(from.rest().substr(0, cpu.size)); chunks > 0; --chunks) {
         const std::string pages = USTACK_TRY(decompress(from));
         USTACK_TRY(visit_pages(from.over(pages), pages.size()));
     }

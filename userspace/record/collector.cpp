@@ -2,7 +2,8 @@
 // Joins events, stacks and sleeps into samples.
 #include "record/collector.hpp"
 
-#include "record/tasks.hpp"
+#include "process/self.hpp"
+#include "process/tasks.hpp"
 
 #include <ctime>
 #include <set>
@@ -12,12 +13,6 @@
 namespace ustack::record {
 
 using recording::Missing;
-
-std::uint64_t monotonic_time() {
-    timespec time{};
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
-}
 
 Collector::Collector(client::Session &session, Target &target, recording::Writer &writer,
                      std::span<const PlannedEvent> events)
@@ -49,7 +44,7 @@ Result<> Collector::start() {
 
 // A thread that is asleep already will cause no event, neither now nor when it wakes.
 void Collector::watch_sleeper(int tid) {
-    if (!std::string_view("SDTt").contains(state_of(tid)))
+    if (!std::string_view("SDTt").contains(process::state_of(tid)))
         return;
     // Kernel threads and threads that have just ended fail here.
     Result<client::Stack> stack = session_.snapshot(tid, handlers_);
@@ -143,7 +138,7 @@ void Collector::add(const client::Event &event, const client::Stack *stack) {
 }
 
 Result<> Collector::finish() {
-    sleeps_.stop_at(monotonic_time());
+    sleeps_.stop_at(process::monotonic_time());
     finishing_ = true;
     USTACK_TRY(session_.finish(handlers_));
     USTACK_TRY(answer_the_rest());

@@ -8,9 +8,6 @@
 
 namespace ustack::record {
 
-// The clock of all records.
-[[nodiscard]] std::uint64_t monotonic_time();
-
 struct Tally {
     std::uint64_t samples = 0;
     // Those whose user stack ends early or is missing.

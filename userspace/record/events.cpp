@@ -48,10 +48,7 @@ Result<std::vector<PlannedEvent>> plan_events(const Options &options, Uprobes &u
     std::vector<PlannedEvent> planned;
     for (const std::string &spelling : spellings) {
         client::Trigger trigger = USTACK_TRY(parse_event(spelling, uprobes));
-        if (options.period != 0)
-            trigger.every(options.period);
-        else if (options.frequency != 0 && !trigger.is_tracepoint())
-            trigger.at_frequency(options.frequency);
+        trigger.at_chosen_rate(options.frequency, options.period);
         planned.push_back(
             {trigger, {spelling, trigger.is_clock() ? Unit::cpu_nanoseconds : Unit::occurrences}});
     }

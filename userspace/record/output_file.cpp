@@ -4,6 +4,8 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,8 +24,12 @@ Result<Fd> OutputFile::create(const std::string &path) {
     if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
         return open_file(path, O_WRONLY);
 
+    // So must a link.
     path_ = path;
-    std::string temporary = path + ".XXXXXX";
+    std::error_code error;
+    for (int links = 0; links < MAXSYMLINKS && std::filesystem::is_symlink(path_, error); ++links)
+        path_ = std::filesystem::path(path_).parent_path() / std::filesystem::read_symlink(path_);
+    std::string temporary = path_ + ".XXXXXX";
     Fd file(mkostemp(temporary.data(), O_CLOEXEC));
     if (!file)
         return fail_errno("cannot create {}", path);

@@ -3,6 +3,7 @@
 #include "record/record.hpp"
 
 #include "base/text.hpp"
+#include "process/self.hpp"
 #include "record/meter.hpp"
 #include "record/output_file.hpp"
 #include "record/stop.hpp"
@@ -60,13 +61,13 @@ recording::Info info_of(const Options &options) {
     uname(&system);
     timespec wall{};
     clock_gettime(CLOCK_REALTIME, &wall);
-    return {title_of(options), system.machine, system.release, monotonic_time(),
+    return {title_of(options), system.machine, system.release, process::monotonic_time(),
             static_cast<std::uint64_t>(wall.tv_sec) * 1'000'000'000 + wall.tv_nsec};
 }
 
 Result<> note_progress(const client::Session &session, recording::Progress &progress) {
     const ustack_session_status status = USTACK_TRY(session.status());
-    progress = {monotonic_time(), status.lost_events, status.throttled};
+    progress = {process::monotonic_time(), status.lost_events, status.throttled};
     return {};
 }
 
@@ -79,7 +80,7 @@ Result<> collect(const Options &options, const client::Session &session, Collect
     std::uint64_t flushed = 0;
     while (!USTACK_TRY(stop.wait(read_interval_ms))) {
         USTACK_TRY(collector.read());
-        if (monotonic_time() - profile.progress.time < flush_interval_ns)
+        if (process::monotonic_time() - profile.progress.time < flush_interval_ns)
             continue;
         USTACK_TRY(note_progress(session, profile.progress));
         if (std::exchange(flushed, collector.tally().samples) != collector.tally().samples)
@@ -96,7 +97,11 @@ Result<> collect(const Options &options, const client::Session &session, Collect
 
 // Sets `running` once the command, if there is one, is on its way.
 Result<> run_session(const Options &options, client::Command *command, bool &running) {
+    // Before signals are blocked, since a FIFO waits here for its reader.
+    OutputFile output;
+    Fd file = USTACK_TRY(output.create(options.output));
     Stop stop;
+    process::raise_descriptor_limit();
     Target target = USTACK_TRY(Target::open(options, command ? command->pid() : 0));
     const client::SessionOptions setup = USTACK_TRY(session_options(options));
     Uprobes uprobes;
@@ -106,8 +111,7 @@ Result<> run_session(const Options &options, client::Command *command, bool &run
     USTACK_TRY(target.attach(session, events));
     USTACK_TRY(stop.watch(session.fd(), command, target.processes()));
 
-    OutputFile output;
-    recording::Writer writer(USTACK_TRY(output.create(options.output)), options.output);
+    recording::Writer writer(std::move(file), options.output);
     writer.tables().profile().info = info_of(options);
     Collector collector(session, target, writer, events);
     USTACK_TRY(collector.start());

@@ -4,7 +4,8 @@
 
 #include "base/text.hpp"
 #include "client/session.hpp"
-#include "record/tasks.hpp"
+#include "process/self.hpp"
+#include "process/tasks.hpp"
 #include "symbols/live.hpp"
 
 namespace ustack::record {
@@ -41,8 +42,9 @@ void print_text(const client::Stack &stack, symbols::LiveNames &names, bool verb
 
 Result<> print_stacks(const StackRequest &request) {
     USTACK_TRY(symbols::check(request.symbols));
+    process::raise_descriptor_limit();
     const std::uint32_t sources = USTACK_TRY(parse_sources(request.sources));
-    const std::vector<int> tids = threads_of(request.pid);
+    const std::vector<int> tids = process::threads_of(request.pid);
     if (tids.empty())
         return fail("there is no process {}", request.pid);
     client::Session session = USTACK_TRY(client::Session::open(
@@ -62,9 +64,9 @@ Result<> print_stacks(const StackRequest &request) {
     }
     if (stacks.empty())
         return fail("process {} {}", request.pid,
-                    kernel_thread                  ? "is a kernel thread, and has no user stack"
-                    : state_of(request.pid) == 'Z' ? "has ended, and has no stack"
-                                                   : "gave no stack");
+                    kernel_thread ? "is a kernel thread, and has no user stack"
+                    : process::state_of(request.pid) == 'Z' ? "has ended, and has no stack"
+                                                            : "gave no stack");
 
     symbols::LiveNames names(request.symbols);
     for (const client::Stack &stack : stacks) {

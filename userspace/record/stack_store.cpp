@@ -13,14 +13,6 @@ namespace {
 
 using symbols::ObjectKind;
 
-// Well below the usual limit of 1,024 descriptors. Further maps are opened at the end.
-constexpr std::size_t max_held_maps = 512;
-
-bool same_frame(const client::Frame &a, const client::Frame &b) {
-    return a.address == b.address && a.object == b.object && a.offset == b.offset &&
-           a.rule_source == b.rule_source && a.exact == b.exact;
-}
-
 struct KernelSymbol {
     std::string name;
     std::uint64_t offset = 0;
@@ -52,8 +44,7 @@ Id StackStore::user_stack(const client::Stack &stack) {
         last_.clear();
     auto frame = stack.frames.rbegin();
     auto shared = last_.begin();
-    while (frame != stack.frames.rend() && shared != last_.end() &&
-           same_frame(*frame, shared->frame)) {
+    while (frame != stack.frames.rend() && shared != last_.end() && *frame == shared->frame) {
         ++frame;
         ++shared;
     }
@@ -100,8 +91,7 @@ Id StackStore::anonymous_memory(std::uint32_t pid) {
     const auto [entry, is_new] = anonymous_.try_emplace(pid);
     if (is_new) {
         entry->second = tables_.add_object({.kind = ObjectKind::anonymous, .pid = pid});
-        if (Result<Fd> map = symbols::open_live_perf_map(pid);
-            map && held_maps_.size() < max_held_maps)
+        if (Result<Fd> map = symbols::open_live_perf_map(pid))
             held_maps_.emplace(entry->second, std::move(*map));
     }
     return entry->second;

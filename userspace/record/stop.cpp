@@ -62,8 +62,9 @@ Result<bool> Stop::wait(int timeout_ms) {
 }
 
 void Stop::pass_on(const client::Command &command) const {
+    // With -p, the command only set a duration.
+    const auto signal = processes_ended_ ? SIGTERM : static_cast<int>(received_.ssi_signo);
     // The terminal has sent its Ctrl-C to the command too.
-    const auto signal = static_cast<int>(received_.ssi_signo);
     if (signal == 0 || (signal == SIGINT && received_.ssi_code == SI_KERNEL))
         return;
     // A shell starts background jobs with SIGINT ignored. The command may have ended already.

@@ -25,7 +25,7 @@ public:
                                  std::span<const Fd> processes);
     // Waits for records, but only so long. Returns whether the recording should end.
     [[nodiscard]] Result<bool> wait(int timeout_ms);
-    // Hands the signal that ended the recording, if one did, on to the command.
+    // Ends the command too, if a signal or the processes' end has ended the recording.
     void pass_on(const client::Command &command) const;
 
 private:

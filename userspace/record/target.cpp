@@ -2,7 +2,7 @@
 // Attaches triggers to a command, to the threads of running processes, or to every CPU.
 #include "record/target.hpp"
 
-#include "record/tasks.hpp"
+#include "process/tasks.hpp"
 
 #include <algorithm>
 #include <linux/magic.h>
@@ -40,7 +40,7 @@ Result<Target> Target::open(const Options &options, int command) {
     if (command == 0 && !target.all_cpus_ && target.pids_.empty())
         return fail("nothing to record: give -- COMMAND, -p PID, -G CGROUP or -a");
     for (const int pid : options.pids)
-        target.processes_.push_back(USTACK_TRY(open_process(pid)));
+        target.processes_.push_back(USTACK_TRY(process::open_process(pid)));
     if (!options.cgroup.empty()) {
         target.cgroup_path_ = USTACK_TRY(find_cgroup(options.cgroup));
         target.cgroup_ = USTACK_TRY(open_file(target.cgroup_path_, O_RDONLY | O_DIRECTORY));
@@ -117,10 +117,10 @@ std::optional<recording::Id> Target::event_of(const client::Event &event) {
 
 std::vector<int> Target::existing_threads() const {
     if (all_cpus_)
-        return cgroup_ ? threads_below_cgroup(cgroup_path_) : all_threads();
+        return cgroup_ ? process::threads_below_cgroup(cgroup_path_) : process::all_threads();
     std::vector<int> tids;
     for (const int pid : pids_) {
-        const std::vector<int> threads = threads_of(pid);
+        const std::vector<int> threads = process::threads_of(pid);
         tids.insert(tids.end(), threads.begin(), threads.end());
     }
     return tids;

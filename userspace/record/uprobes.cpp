@@ -2,8 +2,9 @@
 // Writes to uprobe_events.
 #include "record/uprobes.hpp"
 
+#include "base/number.hpp"
 #include "base/text.hpp"
-#include "record/tasks.hpp"
+#include "process/tasks.hpp"
 #include "symbols/object_symbols.hpp"
 
 #include <charconv>
@@ -31,7 +32,7 @@ void remove_orphans(const Fd &control) {
         if (name.starts_with('p'))
             std::from_chars(name.data() + 1, name.data() + name.size(), pid);
         // One that is in use after all cannot be removed, which is as it should be.
-        if (pid == getpid() || (pid > 0 && state_of(pid) == 0))
+        if (pid == getpid() || (pid > 0 && process::state_of(pid) == 0))
             std::ignore = remove(control, name);
     }
 }
@@ -41,11 +42,10 @@ Result<std::vector<FileOffset>> offsets_of(const std::string &path, std::string_
     symbols::ObjectSymbols symbols = USTACK_TRY(symbols::ObjectSymbols::open(finder, path));
     if (!place.starts_with("0x"))
         return symbols.find_function(place);
-    std::uint64_t offset = 0;
-    const auto [end, error] = std::from_chars(place.begin() + 2, place.end(), offset, 16);
-    if (error != std::errc{} || end != place.end())
+    const auto offset = parse_hex(place);
+    if (!offset)
         return fail("'{}' is not a file offset", place);
-    return std::vector{FileOffset{offset}};
+    return std::vector{FileOffset{*offset}};
 }
 
 } // namespace

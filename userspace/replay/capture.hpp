@@ -32,8 +32,7 @@ struct LiveProcess {
 [[nodiscard]] Scene capture(const Start &start, const Stack &kernel, const Stack &oracle,
                             const LiveProcess &process);
 
-// capture(), then writes the file, which only its owner may read: it holds the process's stack.
-[[nodiscard]] Result<> save(const std::string &path, const Start &start, const Stack &kernel,
-                            const Stack &oracle, const LiveProcess &process);
+// Only its owner may read the file: it holds the process's stack.
+[[nodiscard]] Result<> save(const std::string &path, const Scene &scene);
 
 } // namespace ustack::replay

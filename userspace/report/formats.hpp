@@ -2,8 +2,8 @@
 // What each format is given, and the formats. Internal to the library.
 #pragma once
 
+#include "base/output.hpp"
 #include "report/frame_names.hpp"
-#include "report/output.hpp"
 #include "report/report.hpp"
 
 namespace ustack::report {

@@ -29,16 +29,13 @@ bool same_file(const std::string &first, const std::string &second) {
            a.st_ino == b.st_ino;
 }
 
-// No descriptor stands for standard output.
-Result<Fd> open_output(const Options &options) {
-    if (options.output.empty() || options.output == "-") {
-        if (options.format == "pprof" && isatty(STDOUT_FILENO))
-            return fail("pprof's format is binary; name a file with -o");
-        return Fd();
-    }
+Result<Output> open_output(const Options &options) {
     if (same_file(options.input, options.output))
         return fail("{}: the report would overwrite its own input", options.output);
-    return open_file(options.output, O_WRONLY | O_CREAT | O_TRUNC);
+    Output output = USTACK_TRY(Output::open(options.output, STDOUT_FILENO));
+    if (options.format == "pprof" && isatty(output.fd()))
+        return fail("pprof's format is binary; name a file with -o");
+    return output;
 }
 
 std::vector<std::string> caveats_of(const recording::SampleSource &source) {
@@ -78,8 +75,7 @@ Result<> report(recording::SampleSource &source, const Options &options) {
     const recording::Profile &profile = source.profile();
     const Filter filter = USTACK_TRY(Filter::create(options.filter, profile));
     USTACK_TRY(symbols::check(options.symbols));
-    const Fd file = USTACK_TRY(open_output(options));
-    Output output(file ? file.get() : STDOUT_FILENO, file ? options.output : "standard output");
+    Output output = USTACK_TRY(open_output(options));
     FrameNames names(profile, options.symbols);
 
     std::uint64_t read = 0;

@@ -24,7 +24,7 @@ struct Options {
 
 [[nodiscard]] std::vector<std::string> format_names();
 
-// Reads options.input. Warnings go to options.symbols.warn.
+// Reads options.input.
 [[nodiscard]] Result<> report(const Options &options);
 [[nodiscard]] Result<> report(recording::SampleSource &source, const Options &options);
 

@@ -65,11 +65,7 @@ Finder::Finder(Options options) : options_(std::move(options)), debug_roots_(opt
 }
 
 void Finder::warn(const std::string &message) {
-    if (!warned_.insert(message).second)
-        return;
-    if (options_.warn)
-        options_.warn(message);
-    else
+    if (warned_.insert(message).second)
         complain("warning: " + message);
 }
 

@@ -20,8 +20,6 @@ struct Options {
     bool source_lines = true;
     // Whether to ask the servers in DEBUGINFOD_URLS.
     bool debuginfod = true;
-    // Gets each distinct warning once. If empty, they go to standard error.
-    std::function<void(std::string_view)> warn;
 };
 
 // Refuses folders that do not exist.
@@ -42,6 +40,7 @@ public:
     explicit Finder(Options options);
 
     [[nodiscard]] const Options &options() const { return options_; }
+    // Prints each distinct warning once.
     void warn(const std::string &message);
 
     // The object's own file.

@@ -41,7 +41,7 @@ bool has_segments(const elf::File &file, const Object &object) {
 // Without a build ID, a file must have the same layout and be older than the stack.
 std::optional<elf::File> open_same(const std::string &path, const Object &object,
                                    std::uint64_t time) {
-    Result<elf::File> file = elf::File::open(path);
+    Result<elf::File> file = elf::File::open_watched(path);
     if (!file || file->truncated() || !same_build(file->build_id(), object.build_id))
         return std::nullopt;
     if (object.build_id.empty() && !(has_segments(*file, object) && unchanged_since(path, time)))
@@ -129,6 +129,8 @@ Name LiveNames::jit_name(std::uint32_t pid, const client::Frame &frame) {
         finder_.warn(map.error().message);
         return {};
     }
+    if (!map->damage().empty())
+        finder_.warn(text("perf-{}.map: {}", pid, map->damage()));
     known = std::make_shared<JitNames>(std::move(*map), status.st_size);
     return known->map.name(address, frame.exact);
 }

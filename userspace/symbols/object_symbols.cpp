@@ -49,11 +49,15 @@ bool is_function(const elf::Symbol &symbol, std::string_view wanted) {
         return false;
     Function function;
     set_symbol(function, symbol.name.substr(0, symbol.name.find('@', 1)));
-    const std::string_view name = function.symbol;
-    // The cold part of a function is not its start.
-    const bool overload = name.starts_with(wanted) && name.substr(wanted.size()).starts_with('(') &&
-                          !name.contains("[clone .cold") && !name.contains(")::");
-    return !wanted.empty() && (name == wanted || function.linkage_name == wanted || overload);
+    std::string name = function.symbol;
+    for (std::size_t tag = 0; (tag = name.find("[abi:")) != std::string::npos;)
+        name.erase(tag, name.find(']', tag) - tag + 1);
+    // A part that was split off a function is not its start.
+    const bool overload = name.starts_with(wanted) && name[wanted.size()] == '(' &&
+                          !name.contains("[clone .cold") && !name.contains("[clone .part") &&
+                          !name.contains(")::");
+    return !wanted.empty() && (function.symbol == wanted || name == wanted ||
+                               function.linkage_name == wanted || overload);
 }
 
 } // namespace
@@ -99,6 +103,10 @@ public:
 
     Name name(ElfAddress address) {
         Name name;
+        if (binary() && binary()->changed()) {
+            finder_.warn(text("{}: it was overwritten before its frames were named", object_.path));
+            return name;
+        }
         const bool found =
             try_table(plt_around(address), Origin::plt, address, name) ||
             try_table(table(symtab_, binary(), SHT_SYMTAB), Origin::symtab, address, name) ||

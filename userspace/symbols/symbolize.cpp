@@ -2,23 +2,19 @@
 // ustack symbolize: names offsets in one file.
 #include "symbols/symbolize.hpp"
 
+#include "base/number.hpp"
 #include "base/text.hpp"
 #include "symbols/frame_text.hpp"
 #include "symbols/object_symbols.hpp"
-
-#include <charconv>
 
 namespace ustack::symbols {
 namespace {
 
 Result<FileOffset> parse_offset(std::string_view typed) {
-    const bool prefixed = typed.starts_with("0x") || typed.starts_with("0X");
-    const std::string_view digits = typed.substr(prefixed ? 2 : 0);
-    std::uint64_t value = 0;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value, 16);
-    if (error != std::errc{} || end != digits.end())
+    const auto value = parse_hex(typed);
+    if (!value)
         return fail("'{}' is not a file offset; write it in hexadecimal, as in 0x1a40", typed);
-    return FileOffset{value};
+    return FileOffset{*value};
 }
 
 } // namespace

@@ -63,6 +63,9 @@ Result<Binary> Binary::open(const std::string &path) {
     if (file.type() != ET_EXEC && file.type() != ET_DYN)
         return std::unexpected(
             Error{text("{}: not a program or shared library; link it first", path), ENOEXEC});
+    if (file.is_debug_file())
+        return std::unexpected(
+            Error{text("{}: a debug file, which holds no unwind tables", path), ENOEXEC});
     if (file.truncated())
         return fail("{}: truncated: its headers point past the end of the file", path);
     Tables::Parsed tables = Tables::parse(file.bytes());

@@ -3,25 +3,19 @@
 #include "tables/show.hpp"
 
 #include "base/names.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
 #include "tables/rule_text.hpp"
 #include "tables/stats.hpp"
-
-#include <charconv>
 
 namespace ustack::tables {
 namespace {
 
 Result<std::uint64_t> parse_address(std::string_view typed) {
-    std::string_view digits = typed;
-    if (digits.starts_with("0x") || digits.starts_with("0X"))
-        digits.remove_prefix(2);
-    std::uint64_t address = 0;
-    const char *end = std::to_address(digits.end());
-    const auto parsed = std::from_chars(std::to_address(digits.begin()), end, address, 16);
-    if (parsed.ec != std::errc() || parsed.ptr != end)
+    const auto address = parse_hex(typed);
+    if (!address)
         return fail("'{}' is not a hexadecimal address", typed);
-    return address;
+    return *address;
 }
 
 std::string json_fields(const ustack_arch &arch, const ustack_rule &rule) {

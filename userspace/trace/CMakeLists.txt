@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0-only
-ustack_library(trace USES base client symbols syscalls)
+ustack_library(trace USES base client process symbols syscalls)

@@ -8,11 +8,6 @@ namespace {
 // About 30 MB of JSON. Each new process brings new addresses.
 constexpr std::size_t max_frames = 100'000;
 
-bool same(const client::Frame &one, const client::Frame &other) {
-    return one.object == other.object && one.offset == other.offset &&
-           one.rule_source == other.rule_source && one.exact == other.exact;
-}
-
 } // namespace
 
 void FrameCache::append(std::string &out, const client::Stack &stack) {
@@ -21,7 +16,7 @@ void FrameCache::append(std::string &out, const client::Stack &stack) {
     for (const client::Frame &frame : stack.frames) {
         Known &known = known_[frame.address];
         // Generated code changes its name from process to process and from time to time.
-        if (!frame.object || !same(known.frame, frame))
+        if (!frame.object || known.frame != frame)
             known = {frame, spell_(names_.name(stack, frame))};
         out += known.spelling;
     }

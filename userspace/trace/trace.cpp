@@ -2,18 +2,17 @@
 // Sets a trace up, and reads it until it ends.
 #include "trace/trace.hpp"
 
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "client/session.hpp"
+#include "process/self.hpp"
+#include "process/signal_relay.hpp"
+#include "process/tasks.hpp"
 #include "syscalls/catalog.hpp"
-#include "trace/output.hpp"
 #include "trace/timeline.hpp"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
-
-#include <atomic>
-#include <chrono>
-#include <csignal>
 
 namespace ustack::trace {
 namespace {
@@ -24,37 +23,11 @@ constexpr int read_interval_ms = 50;
 constexpr std::uint64_t blocked_ns = 200'000'000;
 constexpr std::uint32_t snapshot_timeout_ms = 100;
 
-std::atomic<int> stop_signal;
-// The terminal signals the command too; another process signals only us.
-std::atomic<bool> signal_was_sent;
-
-void catch_signals() {
-    struct sigaction action{};
-    action.sa_flags = SA_SIGINFO | SA_RESTART;
-    action.sa_sigaction = [](int signal, siginfo_t *info, void *) {
-        signal_was_sent = info->si_code != SI_KERNEL;
-        stop_signal = signal;
-    };
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
-        // As under nohup.
-        struct sigaction old{};
-        if (signal != SIGHUP ||
-            (sigaction(signal, nullptr, &old) == 0 && old.sa_handler != SIG_IGN))
-            sigaction(signal, &action, nullptr);
-    }
-    (void)std::signal(SIGPIPE, SIG_IGN);
-}
-
-std::uint64_t now() {
-    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
 bool is_blocked(const TracedCall &call) {
-    if (call.invocation.result || now() < call.record.time + blocked_ns)
+    if (call.invocation.result || process::monotonic_time() < call.record.time + blocked_ns)
         return false;
-    const std::string stat = read_file(text("/proc/{}/stat", call.record.tid)).value_or("");
-    const std::size_t name_end = stat.rfind(") ");
-    return name_end != std::string::npos && stat[name_end + 2] != 'R';
+    const char state = process::state_of(static_cast<int>(call.record.tid));
+    return state != 0 && state != 'R';
 }
 
 // The running kernel's description of its calls, or as much of it as there is.
@@ -101,7 +74,7 @@ public:
         : session_(session), timeline_(timeline), output_(output) {
         const auto add = [this](const auto &record) {
             timeline_.add(record);
-            output_.flush_if_large();
+            std::ignore = output_.flush_if_full();
         };
         handlers_ = {.stack = add, .lost = add, .other = add};
     }
@@ -124,15 +97,11 @@ Result<> Reader::follow(const client::Command *command) {
         USTACK_TRY(session_.read(handlers_));
         timeline_.show_blocked(is_blocked);
         USTACK_TRY(output_.flush());
-
-        const int signal = stop_signal.exchange(0);
-        if (command) {
-            if (signal != 0 && signal_was_sent)
-                USTACK_TRY(command->send_signal(signal));
+        if (command)
             continue;
-        }
         const ustack_session_status status = USTACK_TRY(session_.status());
-        if (signal != 0 || (status.traced_threads == 0 && status.pending == 0))
+        if (process::SignalRelay::asked_to_stop() ||
+            (status.traced_threads == 0 && status.pending == 0))
             return {};
     }
 }
@@ -148,7 +117,8 @@ Result<> Reader::finish(bool stacks) {
 
     // The ring reports a loss only with the next record that fits.
     const ustack_session_status status = USTACK_TRY(session_.status());
-    timeline_.add(client::Lost{now(), status.lost_events - timeline_.losses().events,
+    timeline_.add(client::Lost{process::monotonic_time(),
+                               status.lost_events - timeline_.losses().events,
                                status.lost_stacks - timeline_.losses().stacks});
     timeline_.close();
     USTACK_TRY(output_.flush());
@@ -175,6 +145,35 @@ std::unique_ptr<Writer> make_writer(const Options &options, const syscalls::Deco
     return options.json ? json_writer(out, settings) : text_writer(out, settings);
 }
 
+// Sets `running` once the command, if there is one, is on its way.
+Result<> run_session(const Options &options, const syscalls::Selection &selection,
+                     client::Command *command, bool &running) {
+    const std::uint32_t ring_size = std::bit_ceil(options.buffer_size);
+    client::Session session = USTACK_TRY(client::Session::open(
+        {.flags = USTACK_SETUP_SYSCALLS, .max_depth = options.max_depth, .ring_size = ring_size}));
+    const syscalls::Limits limits{options.string_size, options.verbose || options.json};
+    const Description description(selection, limits, !options.summary);
+
+    USTACK_TRY(start_tracing(session, description.catalog, options,
+                             command ? command->pid() : options.pid,
+                             std::min(USTACK_MAX_CALL_DATA, ring_size / 4)));
+    Output output =
+        USTACK_TRY(Output::open(options.output, options.json ? STDOUT_FILENO : STDERR_FILENO));
+    const std::unique_ptr<Writer> writer =
+        make_writer(options, {description.types->machine(), limits}, output.buffer());
+    Timeline timeline(description.catalog.calls, *writer);
+    Reader reader(session, timeline, output);
+
+    const process::SignalRelay relay(command);
+    if (command)
+        USTACK_TRY(command->start());
+    else
+        complain(text("attached to process {}", options.pid));
+    running = command != nullptr;
+    USTACK_TRY(reader.follow(command));
+    return reader.finish(options.stacks);
+}
+
 } // namespace
 
 Result<int> run(const Options &options) {
@@ -185,31 +184,17 @@ Result<int> run(const Options &options) {
     if (!options.command.empty())
         command.emplace(USTACK_TRY(
             client::Command::prepare(options.command, {.output_to_stderr = options.json})));
+    (void)std::signal(SIGPIPE, SIG_IGN);
+    process::raise_descriptor_limit();
 
-    const std::uint32_t ring_size = std::bit_ceil(options.buffer_size);
-    client::Session session = USTACK_TRY(client::Session::open(
-        {.flags = USTACK_SETUP_SYSCALLS, .max_depth = options.max_depth, .ring_size = ring_size}));
-    const syscalls::Limits limits{options.string_size, options.verbose || options.json};
-    const Description description(selection, limits, !options.summary);
-
-    catch_signals();
-    USTACK_TRY(start_tracing(session, description.catalog, options,
-                             command ? command->pid() : options.pid,
-                             std::min(USTACK_MAX_CALL_DATA, ring_size / 4)));
-    Output output =
-        USTACK_TRY(Output::open(options.output, options.json ? STDOUT_FILENO : STDERR_FILENO));
-    const std::unique_ptr<Writer> writer =
-        make_writer(options, {description.types->machine(), limits}, output.pending());
-    Timeline timeline(description.catalog.calls, *writer);
-    Reader reader(session, timeline, output);
-
-    if (command)
-        USTACK_TRY(command->start());
-    else
-        complain(text("attached to process {}", options.pid));
-    USTACK_TRY(reader.follow(command ? &*command : nullptr));
-    USTACK_TRY(reader.finish(options.stacks));
-    return command ? command->wait() : 0;
+    bool running = false;
+    const Result<> traced = run_session(options, selection, command ? &*command : nullptr, running);
+    // Our failure is not the command's: it runs to its end.
+    Result<int> status = running ? command->wait() : 0;
+    // A reader such as head has seen enough.
+    if (!traced && traced.error().code != EPIPE)
+        return std::unexpected(traced.error());
+    return status;
 }
 
 } // namespace ustack::trace

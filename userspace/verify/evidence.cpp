@@ -75,14 +75,15 @@ Result<> keep_evidence(Finding &finding, const Start &start, oracle::AddressSpac
             return {{mapping->start, mapping->end, mapping->offset, mapping->path,
                      files.contents(*mapping)}};
         }};
-    const replay::Start from = start_of(start, options.limits);
-    finding.kernel_rules = rules_of(replay::capture(from, kernel, reference, process));
+    const replay::Scene scene =
+        replay::capture(start_of(start, options.limits), kernel, reference, process);
+    finding.kernel_rules = rules_of(scene);
     if (options.replay_folder.empty())
         return {};
 
     std::string path = text("{}/ustack-{}-{:x}.replay", options.replay_folder, finding.kernel.tid,
                             finding.kernel.cookie);
-    USTACK_TRY(replay::save(path, from, kernel, reference, process));
+    USTACK_TRY(replay::save(path, scene));
     finding.replay_path = std::move(path);
     return {};
 }

@@ -11,7 +11,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 std::string line(const Json &object) {
-    return object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+    return object.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 Json or_null(const std::string &words) {

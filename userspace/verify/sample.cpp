@@ -127,10 +127,7 @@ Result<int> check_samples(Checker &checker, client::Command &command) {
     const std::vector<std::string> clock{"cpu-clock"};
     for (const std::string &event : options.events.empty() ? clock : options.events) {
         client::Trigger trigger = USTACK_TRY(client::parse_trigger(event));
-        if (options.period != 0)
-            trigger.every(options.period);
-        else if (options.frequency != 0)
-            trigger.at_frequency(options.frequency);
+        trigger.at_chosen_rate(options.frequency, options.period);
         USTACK_TRY(checker.session.add(trigger.follow_command(command.pid())));
     }
     return Sampler(checker).run(command);

@@ -2,45 +2,11 @@
 // One run from start to end, and its counts.
 #include "verify/verify.hpp"
 
+#include "process/signal_relay.hpp"
 #include "verify/checker.hpp"
-
-#include <atomic>
-#include <csignal>
 
 namespace ustack::verify {
 namespace {
-
-// While it lives, signals that ask us to end go to the command, so that the summary still appears.
-class SignalRelay {
-public:
-    explicit SignalRelay(int pid) {
-        target = pid;
-        struct sigaction action{};
-        action.sa_sigaction = relay;
-        action.sa_flags = SA_SIGINFO | SA_RESTART;
-        for (std::size_t i = 0; i < signals.size(); ++i)
-            sigaction(signals[i], &action, &previous_[i]);
-    }
-    SignalRelay(const SignalRelay &) = delete;
-    SignalRelay &operator=(const SignalRelay &) = delete;
-    ~SignalRelay() {
-        for (std::size_t i = 0; i < signals.size(); ++i)
-            sigaction(signals[i], &previous_[i], nullptr);
-    }
-
-private:
-    static void relay(int signal, siginfo_t *info, void *) noexcept {
-        const int code = errno;
-        // The terminal has signalled the command already.
-        if (info->si_code != SI_KERNEL)
-            kill(target, signal);
-        errno = code;
-    }
-
-    static constexpr std::array signals{SIGINT, SIGTERM};
-    static inline std::atomic<int> target;
-    std::array<struct sigaction, signals.size()> previous_{};
-};
 
 void add_to(Tally &tally, const oracle::Frame &frame) {
     if (tally.count++ == 0)
@@ -94,7 +60,7 @@ Result<Summary> run(const Options &options, const Observer &observer) {
     // First, so that the child never holds the session open.
     client::Command command = USTACK_TRY(client::Command::prepare(options.command, options.launch));
     Checker checker = USTACK_TRY(Checker::open(options, observer));
-    const SignalRelay relay(command.pid());
+    const process::SignalRelay relay(&command);
     checker.summary.command_status =
         USTACK_TRY(options.step ? check_steps(checker, command) : check_samples(checker, command));
 

@@ -21,6 +21,25 @@ TEST_F(Endings, TheCommandKeepsItsStatusOutputAndSignals) {
     EXPECT_EQ(run(recorder({"--", "sh", "-c", "kill -USR1 $$"})).status, 128 + SIGUSR1);
 }
 
+TEST_F(Endings, TheCommandKeepsItsArgumentsAndLimits) {
+    const Words echo{"printf", "%s|", "[a,b]", "[]", "[[aa]]", "--x=[1]", "-o", "--", ""};
+    const std::string echoed = run(echo).out;
+    for (Words command : {Words{"record", "-o", path}, {"trace", "-o", path}, {"verify"}}) {
+        command.emplace_back("--");
+        command.append_range(echo);
+        EXPECT_THAT(run_ustack(command).out, testing::StartsWith(echoed)) << command[0];
+    }
+    const Words limits{"cat", "/proc/self/limits"};
+    EXPECT_EQ(run(recorder(limits)).out, run(limits).out);
+}
+
+TEST_F(Endings, ALinkToTheRecordingStaysALink) {
+    std::filesystem::create_symlink("elsewhere", path);
+    EXPECT_THAT(record({"-e", on_getppid, "--", program("calls"), "1"}), SizeIs(2));
+    EXPECT_TRUE(std::filesystem::is_symlink(path));
+    EXPECT_TRUE(std::filesystem::is_regular_file(folder / "elsewhere"));
+}
+
 TEST_F(Endings, ATerminalShowsALiveLineAndCtrlCEndsCleanly) {
     Background recording(recorder({"-e", on_getppid, "--", program("threads")}));
     recording.type("cc");

@@ -98,6 +98,15 @@ TEST(TraceOfABlockedCall, GetsItsStackWhenTheTracerLeavesAndGoesOnUndisturbed) {
     EXPECT_EQ(attachment.program.wait(), 0);
 }
 
+TEST(TraceOutput, ThatFailsLetsTheCommandFinish) {
+    const TemporaryFolder folder;
+    const Outcome outcome =
+        run_shell(text("ustack trace -o /dev/full -- sh -c 'sleep 1; touch {0}'; echo $?; ls {0}",
+                       folder / "done"));
+    EXPECT_EQ(outcome.out, text("2\n{}\n", folder / "done"));
+    EXPECT_THAT(outcome.err, HasSubstr("No space left"));
+}
+
 TEST(TraceLoss, IsCountedExactlyAndShownInPlace) {
     Attachment attachment({"--json", "--buffer-size", "64K", "-e", "getppid,chdir"}, "floods");
     kill(attachment.tracer->pid(), SIGSTOP);

@@ -44,7 +44,8 @@ private:
     std::string word() {
         skip_blanks_and_comments();
         std::string found;
-        for (; !rest_.empty() && (std::isalnum(rest_[0]) != 0 || rest_[0] == '_' || rest_[0] == '-');
+        for (;
+             !rest_.empty() && (std::isalnum(rest_[0]) != 0 || rest_[0] == '_' || rest_[0] == '-');
              rest_.remove_prefix(1))
             found += rest_[0];
         return found;

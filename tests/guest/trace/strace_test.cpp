@@ -53,15 +53,16 @@ void expect_same(const Json &theirs, const Json &ours, const std::string &where)
 
 TEST(TraceBesideStrace, FindsTheSameValuesInCommonCalls) {
     const TemporaryFolder folder;
-    const Traced traced = launch({"-f", "--json", "-s", "512"},
-                                 {"strace", "-v", "-X", "raw", "-s", "512", "-qq", "-e",
-                                  "signal=none", "-o", folder / "strace",
-                                  staged("programs/trace/common"), folder.path()});
+    const Traced traced =
+        launch({"-f", "--json", "-s", "512"},
+               {"strace", "-v", "-X", "raw", "-s", "512", "-qq", "-e", "signal=none", "-o",
+                folder / "strace", staged("programs/trace/common"), folder.path()});
     ASSERT_EQ(traced.status, 0) << traced.output;
 
     // The program's own calls start with chdir().
     std::vector<Json> ours = traced.calls();
-    const auto start = std::ranges::find(ours, "chdir", [](const Json &call) { return call["syscall"]; });
+    const auto start = std::ranges::find(
+        ours, "chdir", [](const Json &call) { return call.value("syscall", ""); });
     ASSERT_NE(start, ours.end());
     ours.erase(ours.begin(), start);
     std::erase_if(ours, [pid = ours[0]["pid"]](const Json &call) { return call["pid"] != pid; });
@@ -74,7 +75,7 @@ TEST(TraceBesideStrace, FindsTheSameValuesInCommonCalls) {
         SCOPED_TRACE(lines[i] + '\n' + ours[i].dump());
         StraceCall theirs;
         EXPECT_NO_THROW(theirs = parse_strace_line(lines[i]));
-        EXPECT_EQ(theirs.name, ours[i]["syscall"]);
+        EXPECT_EQ(theirs.name, ours[i].value("syscall", ""));
         names.insert(theirs.name);
 
         // strace leaves out trailing arguments that the call ignores.
@@ -84,7 +85,7 @@ TEST(TraceBesideStrace, FindsTheSameValuesInCommonCalls) {
                 arguments.push_back(argument);
         expect_same(theirs.arguments, arguments, theirs.name);
         if (theirs.result == Json(~0ULL))
-            EXPECT_EQ(theirs.error, ours[i]["errno"]);
+            EXPECT_EQ(theirs.error, ours[i].value("errno", ""));
         else
             expect_same(theirs.result, ours[i]["result"], "result");
     }

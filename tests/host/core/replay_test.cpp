@@ -34,7 +34,8 @@ protected:
                 return replay::LiveMapping{base, base + replay::block_size, 0, "/lib/f.so",
                                            image.bytes};
             }};
-        must(replay::save(path, start, {{{pc}, {last}}}, {{{pc}, {caller}, {last}}}, process));
+        must(replay::save(
+            path, replay::capture(start, {{{pc}, {last}}}, {{{pc}, {caller}, {last}}}, process)));
     }
 
     bool read(std::uint64_t address, std::span<std::byte> into) const {

@@ -56,7 +56,7 @@ TEST_F(Pprof, CutStacksKernelFramesAndLabels) {
          .kernel_stack = kernel_stack("do_read"),
          .end = End::no_rule});
     const std::string traces = pprof("-traces");
-    EXPECT_THAT(traces, ContainsRegex("do_read\n +bad.x.ff..u.1b.\n +parse\n +.cut: no-rule."));
+    EXPECT_THAT(traces, ContainsRegex("do_read\n +bad.xff.x1b\n +parse\n +.cut: no-rule."));
     EXPECT_THAT(traces, ContainsRegex("comm: +shop"));
     EXPECT_THAT(traces, ContainsRegex("tid: +11"));
 }

@@ -180,7 +180,7 @@ TEST_F(Naming, AStrippedFunctionStartsWhereItsUnwindTableDoes) {
 TEST_F(Naming, FindsFunctionsByName) {
     write("overloads.cpp",
           "namespace shop { int add(int x) { return x + 1; } long add(long x) { return x + 2; }\n"
-          "int address(int x) { return x; } }\n");
+          "int address(int x) { return x; } [[gnu::abi_tag(\"cxx11\")]] void name() {} }\n");
     sh("g++ -O2 -shared -nostdlib overloads.cpp -o overloads; ln -s "
        "/usr/lib/x86_64-linux-gnu/libc.so.6 libc");
     const FileOffset of_int{offset_of("overloads", "_ZN4shop3addEi")};
@@ -189,6 +189,7 @@ TEST_F(Naming, FindsFunctionsByName) {
     EXPECT_THAT(must(symbols.find_function("shop::add")), testing::ElementsAre(of_int, of_long));
     EXPECT_THAT(must(symbols.find_function("shop::add(long)")), testing::ElementsAre(of_long));
     EXPECT_THAT(must(symbols.find_function("_ZN4shop3addEi")), testing::ElementsAre(of_int));
+    EXPECT_THAT(must(symbols.find_function("shop::name")), testing::SizeIs(1));
     EXPECT_THAT(symbols.find_function("add").error().message, HasSubstr("no function 'add'"));
     EXPECT_THAT(open("libc").find_function("strlen").error().message, HasSubstr("only picks"));
 }

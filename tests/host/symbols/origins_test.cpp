@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Each origin of names, and the files that must be refused.
+#include "symbols/object_symbols.hpp"
 #include "workshop.hpp"
 
 #include "symbols/mini_debug_info.hpp"
@@ -109,6 +110,25 @@ TEST_F(Origins, DebugLinkInEachOfItsPlaces) {
     EXPECT_THAT(report(), IsUnnamed());
     EXPECT_THAT(report("--debug-dir tree"), IsNamed("hidden", "debuglink"));
     EXPECT_EQ(warnings, "");
+}
+
+TEST_F(Origins, DebugFilesOfEuStripKeepTheirBinarysSegments) {
+    sh("echo 'const char filler[1 << 20] = {1};' >>program.c; gcc -g program.c -o program");
+    const std::uint64_t offset = offset_of("program", "hidden");
+    sh("eu-strip -f names program");
+    EXPECT_THAT(symbolize("program", offset), IsNamed("hidden", "debuglink"));
+    EXPECT_EQ(run_ustack({"check", folder.path()}).status, 0);
+}
+
+TEST_F(Origins, AFileThatIsOverwrittenWhileHeldGivesNoNames) {
+    sh("gcc program.c -o program");
+    const FileOffset offset{offset_of("program", "hidden")};
+    symbols::Finder finder({});
+    symbols::ObjectSymbols held(finder, object_of("program"),
+                                must(elf::File::open_watched(folder / "program")));
+    EXPECT_EQ(held.name(offset, true).symbol, "hidden");
+    sh(": >program");
+    EXPECT_FALSE(held.name(offset, true));
 }
 
 TEST_F(Origins, DebugLinkChecksumIsReadInTheFilesByteOrder) {

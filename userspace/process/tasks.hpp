@@ -6,7 +6,7 @@
 
 #include <vector>
 
-namespace ustack::record {
+namespace ustack::process {
 
 // A pidfd, or an error that says why `pid` names no process.
 [[nodiscard]] Result<Fd> open_process(int pid);
@@ -19,4 +19,4 @@ namespace ustack::record {
 // The letter that ps shows, such as R, S, D or Z; 0 if the thread has gone.
 [[nodiscard]] char state_of(int tid);
 
-} // namespace ustack::record
+} // namespace ustack::process

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Lists threads.
-#include "record/tasks.hpp"
+#include "process/tasks.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-namespace ustack::record {
+namespace ustack::process {
 namespace {
 
 std::vector<std::string> subfolders(const std::string &path) {
@@ -88,4 +88,4 @@ char state_of(int tid) {
     return name_end == std::string::npos ? '\0' : stat[name_end + 2];
 }
 
-} // namespace ustack::record
+} // namespace ustack::process
