@@ -101,7 +101,7 @@ TEST(TraceOfABlockedCall, GetsItsStackWhenTheTracerLeavesAndGoesOnUndisturbed) {
 TEST(TraceOutput, ThatFailsLetsTheCommandFinish) {
     const TemporaryFolder folder;
     const Outcome outcome =
-        run_shell(text("ustack trace -o /dev/full -- sh -c 'sleep 1; touch {0}'; echo $?; ls {0}",
+        run_shell(text("ustack trace -o /dev/full -- sh -c 'sleep 1; touch {0}' || echo $?; ls {0}",
                        folder / "done"));
     EXPECT_EQ(outcome.out, text("2\n{}\n", folder / "done"));
     EXPECT_THAT(outcome.err, HasSubstr("No space left"));

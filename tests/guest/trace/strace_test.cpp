@@ -65,7 +65,8 @@ TEST(TraceBesideStrace, FindsTheSameValuesInCommonCalls) {
         ours, "chdir", [](const Json &call) { return call.value("syscall", ""); });
     ASSERT_NE(start, ours.end());
     ours.erase(ours.begin(), start);
-    std::erase_if(ours, [pid = ours[0]["pid"]](const Json &call) { return call["pid"] != pid; });
+    std::erase_if(ours,
+                  [pid = ours[0].value("pid", 0)](const Json &call) { return call["pid"] != pid; });
     const std::string written = must(read_file(folder / "strace"));
     const Words lines = lines_of(written.substr(written.find("\nchdir(") + 1));
     ASSERT_EQ(lines.size(), ours.size()) << written;

@@ -122,7 +122,7 @@ TEST_F(Pmu, ReachesPythonsOutermostFramePerTask) {
 }
 
 TEST_F(Pmu, ReachesPythonsOutermostFrameSystemWide) {
-    record({"-e", "ustack//", "-F", "500", "-a", "--", "python3", "-c", python_work});
+    record({"-e", "ustack/fp/", "-F", "500", "-a", "--", "python3", "-c", python_work});
     expect_whole_python_chains();
 }
 

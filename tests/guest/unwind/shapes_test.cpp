@@ -81,7 +81,7 @@ TEST(Shapes, UntouchedMemoryStaysUntouched) {
         run_ustack({"record", "-o", "/dev/null", "-e", "syscalls:sys_enter_getsid", "--",
                     program("shapes"), "untouched_sp", "check"});
     EXPECT_EQ(outcome.status, 0) << outcome;
-    EXPECT_THAT(outcome.err, testing::HasSubstr("unreadable-stack"));
+    EXPECT_THAT(outcome.err, testing::HasSubstr(" 0.0% complete"));
 }
 
 TEST(Shapes, ReturnAddressOfZeroIsNoCleanEnd) {
