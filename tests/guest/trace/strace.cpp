@@ -1,10 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "strace.hpp"
 
-#include <sys/sysmacros.h>
+#include <csignal>
 
 namespace ustack::test {
 namespace {
+
+Json signals_other_than(const Json &absent) {
+    Json signals = Json::array();
+    for (int signal = 1; signal < NSIG; ++signal)
+        if (!std::ranges::contains(absent, Json(signal)))
+            signals.push_back(signal);
+    return signals;
+}
 
 class Parser {
 public:
@@ -61,6 +69,24 @@ private:
         return items;
     }
 
+    std::vector<unsigned> network_bytes() {
+        std::vector<unsigned> bytes;
+        for (expect("\""); take("\\");)
+            bytes.push_back(escape());
+        expect("\"");
+        return bytes;
+    }
+
+    Json port() {
+        const std::vector<unsigned> bytes = network_bytes();
+        return bytes.at(0) << 8 | bytes.at(1);
+    }
+
+    Json address() {
+        const std::vector<unsigned> bytes = network_bytes();
+        return text("{}.{}.{}.{}", bytes.at(0), bytes.at(1), bytes.at(2), bytes.at(3));
+    }
+
     Json record() {
         if (take("WIFEXITED(s) && WEXITSTATUS(s) =="))
             return list("}").at(0).get<std::uint64_t>() << 8;
@@ -68,7 +94,7 @@ private:
         for (; !take("}"); take(",")) {
             const std::string name = word();
             expect("=");
-            members[name] = value();
+            members[name] = name == "sin_port" ? port() : name == "sin_addr" ? address() : value();
             if (take("=>"))
                 value();
         }
@@ -107,15 +133,16 @@ private:
             return string();
         if (take("["))
             return list("]");
+        if (take("~["))
+            return signals_other_than(list("]"));
         if (take("{"))
             return record();
         const std::string name = word();
         if (name == "NULL")
             return 0;
-        if (take("(")) {
-            const Json inner = list(")");
-            return name == "makedev" ? Json(makedev(inner.at(0), inner.at(1))) : inner.at(0);
-        }
+        // Flags that are all clear can print as nothing.
+        if (name.empty() && rest_.starts_with(','))
+            return 0;
         if (name.empty() || std::isalpha(name[0]) != 0)
             throw std::runtime_error(text("expected a value at: {}{}", name, rest_));
         const std::uint64_t number = std::stoull(name, nullptr, 0);

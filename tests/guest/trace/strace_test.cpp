@@ -18,9 +18,10 @@ std::optional<std::uint64_t> as_number(const Json &value) {
 
 // The kernel's structs nest and name a few members otherwise than the C library's do.
 const Json *find_member(const Json &record, const std::string &name) {
-    const std::map<std::string, std::string> ours{{"u64", "data"}};
+    const std::set<std::pair<std::string, std::string>> synonyms{
+        {"sa_family", "sin_family"}, {"sa_family", "sun_family"}, {"u64", "data"}};
     for (const auto &[key, member] : record.items()) {
-        if (key == name || (ours.contains(name) && key == ours.at(name)))
+        if (key == name || synonyms.contains({name, key}))
             return &member;
         if (const Json *inner = member.is_object() ? find_member(member, name) : nullptr)
             return inner;
@@ -40,12 +41,12 @@ void expect_same(const Json &theirs, const Json &ours, const std::string &where)
             expect_same(member, found ? *found : Json("(missing)"), text("{}.{}", where, name));
         }
     } else if (theirs.is_number() && as_number(ours)) {
-        // The kernel declares some `int` arguments unsigned.
-        const std::uint64_t number = theirs;
-        const bool is_negative_int = static_cast<std::int64_t>(number) == static_cast<int>(number);
-        EXPECT_TRUE(number == as_number(ours) ||
-                    (is_negative_int && static_cast<unsigned>(number) == as_number(ours)))
-            << where << ": strace has " << theirs << ", ustack " << ours;
+        // The two may differ on whether an int is signed.
+        const auto as_int = [](std::uint64_t number) -> std::int64_t {
+            return number <= UINT32_MAX ? static_cast<int>(number)
+                                        : static_cast<std::int64_t>(number);
+        };
+        EXPECT_EQ(as_int(theirs), as_int(*as_number(ours))) << where;
     } else {
         EXPECT_EQ(theirs.dump(), ours.dump()) << where;
     }
@@ -61,8 +62,9 @@ TEST(TraceBesideStrace, FindsTheSameValuesInCommonCalls) {
 
     // The program's own calls start with chdir().
     std::vector<Json> ours = traced.calls();
-    const auto start = std::ranges::find(
-        ours, "chdir", [](const Json &call) { return call.value("syscall", ""); });
+    const auto start = std::ranges::find_if(ours, [](const Json &call) {
+        return call["comm"] == "common" && call["syscall"] == "chdir";
+    });
     ASSERT_NE(start, ours.end());
     ours.erase(ours.begin(), start);
     std::erase_if(ours,
@@ -74,8 +76,7 @@ TEST(TraceBesideStrace, FindsTheSameValuesInCommonCalls) {
     std::set<std::string> names;
     for (std::size_t i = 0; i < lines.size(); ++i) {
         SCOPED_TRACE(lines[i] + '\n' + ours[i].dump());
-        StraceCall theirs;
-        EXPECT_NO_THROW(theirs = parse_strace_line(lines[i]));
+        const StraceCall theirs = parse_strace_line(lines[i]);
         EXPECT_EQ(theirs.name, ours[i].value("syscall", ""));
         names.insert(theirs.name);
 

@@ -5,6 +5,7 @@
 #include <arpa/inet.h>
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/sched.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -147,7 +148,8 @@ static void use_signals(void) {
     struct sigaction action = {.sa_handler = handle, .sa_flags = SA_RESTART};
     sigset_t blocked;
     siginfo_t info;
-    sigaddset(&action.sa_mask, SIGTERM);
+    sigfillset(&action.sa_mask);
+    sigdelset(&action.sa_mask, SIGTERM);
     MUST(sigaction(SIGUSR2, &action, NULL));
     MUST(sigaction(SIGUSR2, NULL, &action));
     MUST(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL));
@@ -208,7 +210,8 @@ static void use_processes(void) {
     MUST(setpriority(PRIO_PROCESS, 0, 1));
     MUST(getresuid(&users[0], &users[1], &users[2]));
     MUST(prctl(PR_SET_NAME, "renamed"));
-    const pid_t child = fork();
+    struct clone_args plain = {.exit_signal = SIGCHLD};
+    const pid_t child = (pid_t)syscall(SYS_clone3, &plain, sizeof plain);
     if (child == 0)
         _exit(3);
     MUST(wait4(child, &status, 0, &usage));
