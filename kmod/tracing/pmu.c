@@ -19,8 +19,7 @@
 /* A call chain cannot mark a frame as guessed, so frame pointers must be asked for. */
 #define WITH_FRAME_POINTERS	BIT_ULL(0)
 /* What cannot be had when a sample is written, after its time. */
-#define UNSUPPORTED_SAMPLES	(PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_STACK_USER | \
-				 PERF_SAMPLE_AUX)
+#define UNSUPPORTED_SAMPLES	(PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_AUX)
 
 static u64 period_of(const struct perf_event *event)
 {
@@ -142,6 +141,9 @@ static int init_event(struct perf_event *event)
 	if (!is_sampling_event(event))
 		return 0;
 
+	/* perf wants a copy of the stack to unwind, as -g does on s390x. It gets the chain instead. */
+	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
+		attr->exclude_callchain_user = 0;
 	if (attr->config & WITH_FRAME_POINTERS)
 		sources |= USTACK_SOURCE_FP;
 	err = ustack_stream_join(event, sources);

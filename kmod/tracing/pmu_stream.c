@@ -95,6 +95,17 @@ static void build_chain(struct shard *shard, const struct sample *sample, unsign
 	shard->chain->nr = next + nr_user - shard->chain->ip;
 }
 
+/* As for a kernel thread, so that the tool adds no frames of its own to the chain. */
+static void leave_out_stack_copy(struct perf_sample_data *data, u64 sample_type)
+{
+	const u64 fields = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+
+	data->regs_user = (struct perf_regs){ .abi = PERF_SAMPLE_REGS_ABI_NONE };
+	data->stack_user_size = 0;
+	data->dyn_size += hweight64(sample_type & fields) * sizeof(u64);
+	data->sample_flags |= fields;
+}
+
 /* Always gives perf a chain, or it would guess one from frame pointers. */
 static void output(struct perf_event *event, struct shard *shard, struct sample *sample,
 		   unsigned int nr_user)
@@ -114,6 +125,8 @@ static void output(struct perf_event *event, struct shard *shard, struct sample 
 		data.dyn_size += (1 + shard->chain->nr) * sizeof(u64);
 		data.sample_flags |= PERF_SAMPLE_CALLCHAIN;
 	}
+	if (event->attr.sample_type & PERF_SAMPLE_STACK_USER)
+		leave_out_stack_copy(&data, event->attr.sample_type);
 	READ_ONCE(event->overflow_handler)(event, &data, &sample->regs);
 }
 

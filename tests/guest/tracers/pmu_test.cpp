@@ -121,6 +121,12 @@ TEST_F(Pmu, ReachesPythonsOutermostFramePerTask) {
     EXPECT_EQ(counters().consumers, 0U);
 }
 
+TEST_F(Pmu, GivesChainsInPlaceOfStackCopies) {
+    record({"-e", "ustack//", "--call-graph", "dwarf", "-F", "500", "--", "python3", "-c",
+            python_work});
+    expect_whole_python_chains();
+}
+
 TEST_F(Pmu, ReachesPythonsOutermostFrameSystemWide) {
     record({"-e", "ustack/fp/", "-F", "500", "-a", "--", "python3", "-c", python_work});
     expect_whole_python_chains();
@@ -140,8 +146,8 @@ TEST_F(Pmu, RefusesWhatItCannotDo) {
     attributes.config = 2;
     EXPECT_EQ(open_perf_event(attributes), -EINVAL);
     attributes = sampling();
-    attributes.sample_type |= PERF_SAMPLE_STACK_USER;
-    attributes.sample_stack_user = 8192;
+    attributes.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+    attributes.branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
     EXPECT_EQ(open_perf_event(attributes), -EOPNOTSUPP);
     EXPECT_EQ(counters().consumers, 0U);
 }
