@@ -90,9 +90,9 @@ static int write_mapping(struct ustack_session *session, struct vm_area_struct *
 /* Straight from the VMAs, and not from the caches that the oracle is to check. */
 static int write_mappings(struct ustack_session *session, struct mm_struct *mm, u64 cookie)
 {
+	VMA_ITERATOR(iterator, mm, 0);
 	char *buffer __free(kfree) = kmalloc(PATH_MAX, GFP_KERNEL);
 	struct ustack_patience patience = {};
-	VMA_ITERATOR(iterator, mm, 0);
 	struct vm_area_struct *vma;
 	int err = 0;
 

@@ -44,9 +44,9 @@ struct ustack_window ustack_vdso_window(void)
 
 static int copy_image(void)
 {
+	VMA_ITERATOR(iterator, current->mm, 0);
 	struct ustack_patience patience = {};
 	struct ustack_memory memory = { .mm = current->mm, .patience = &patience };
-	VMA_ITERATOR(iterator, current->mm, 0);
 	struct vm_area_struct *vma;
 	unsigned long start = 0;
 

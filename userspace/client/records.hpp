@@ -89,8 +89,7 @@ struct RawRecord {
     template <typename Item>
     [[nodiscard]] std::vector<Item> items(std::size_t count) const {
         std::vector<Item> found(std::min(count, variable.size() / sizeof(Item)));
-        std::copy_n(variable.data(), found.size() * sizeof(Item),
-                    reinterpret_cast<char *>(found.data()));
+        variable.copy(reinterpret_cast<char *>(found.data()), found.size() * sizeof(Item));
         return found;
     }
 };

@@ -45,7 +45,7 @@ std::vector<Id> add_stacks(recording::Builder &tables, std::mt19937 &random) {
 }
 
 void write_recording(const std::string &path, std::uint64_t samples) {
-    std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): runs must be comparable.
+    std::mt19937 random(1);
     recording::Writer writer(must(open_file(path, O_WRONLY | O_CREAT)), path);
     writer.tables().add_event({"cpu-clock", recording::Unit::cpu_nanoseconds});
     writer.tables().thread(10, 10, "program");

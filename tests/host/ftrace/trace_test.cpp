@@ -84,7 +84,6 @@ TEST(Trace, CountsTheEventsThatTheKernelDropped) {
 }
 
 TEST(Trace, ChangedBytesGiveValidIdsOrAnError) {
-    // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat.
     std::mt19937 random(1);
     for (const char *name : all_traces) {
         const std::string original = saved(name);

@@ -66,7 +66,7 @@ TEST_P(SyscallValues, StayAnAddressIfOnlyPartWasRead) {
 }
 
 TEST_P(SyscallValues, OfRandomBytesStayText) {
-    std::mt19937 random(7); // NOLINT(bugprone-random-generator-seed): a failure must repeat.
+    std::mt19937 random(7);
     for (int round = 0; round < 3000; ++round) {
         // Mostly zeroes, so that words are small enough to be addresses and lengths.
         std::string bytes(random() % 400, '\0');
