@@ -9,7 +9,9 @@ REAL static void do_nothing(const char *name, const struct chain *up) {
 }
 
 int main(void) {
-    static _Alignas(16) char zeroes[256];
+    static _Alignas(256) char zeroes[256];
+    // The module reads no page that is untouched.
+    *(volatile char *)zeroes = 0;
     call_with_marked_frame(NULL, NULL, do_nothing);
     trigger_with_sp(zeroes);
     return 0;

@@ -43,7 +43,9 @@ void Summary::count(const Finding &finding) {
         if (kernel.end == End::complete) {
             ++complete;
         } else {
-            const oracle::Frame &last = frames[kernel.frames.size() - 1];
+            // An address that is not mapped says less than the function whose rule gave it.
+            const bool astray = kernel.end == End::unmapped && kernel.frames.size() > 1;
+            const oracle::Frame &last = frames[kernel.frames.size() - (astray ? 2 : 1)];
             add_to(stops[{kernel.end, place_of(last)}], last);
         }
         break;

@@ -78,9 +78,14 @@ TEST(StockPrograms, OpensslStopsOnlyWhereTheTablesDo) {
     const Totals totals = sample({"openssl", "speed", "-seconds", "1", "-bytes", "4096", "-evp",
                                   "aes-128-gcm", "rsa2048", "sha256"},
                                  1000);
-    for (const Json &stop : totals.stops)
-        EXPECT_THAT(stop.at("end").get<std::string>(),
-                    testing::AnyOf("no-rule", "unsupported-rule"));
+    for (const Json &stop : totals.stops) {
+        // A routine for RSA has false CFI, which misleads libdw in the same way.
+        if (stop.at("end") == "unmapped")
+            EXPECT_THAT(stop.at("path").get<std::string>(), testing::HasSubstr("libcrypto"));
+        else
+            EXPECT_THAT(stop.at("end").get<std::string>(),
+                        testing::AnyOf("no-rule", "unsupported-rule"));
+    }
     EXPECT_GT(totals.complete, 0U);
 }
 
