@@ -40,6 +40,11 @@ static const struct ustack_signal_layout rt_frame = {
 #define LG_R1_R1	{ 6, { 0xe3, 0x10, 0x10, 0, 0, 0x04 }, { 0, 0, 0, 0xff } }
 #define LGF_INDEX	{ 6, { 0xe3, 0x10, 0x10, 12, 0, 0x14 } }
 #define STG_INDEX	{ 6, { 0xe3, 0x10, 0xf0, 56, 0, 0x24 } }
+#define STG_R0_INDEX	{ 6, { 0xe3, 0x00, 0xf0, 56, 0, 0x24 } }
+#define SGR_R0_R1	{ 4, { 0xb9, 0x09, 0, 0x01 } }
+#define AGR_R0_R1	{ 4, { 0xb9, 0x08, 0, 0x01 } }
+#define AGHI_R0		{ 4, { 0xa7, 0x0b }, { 0, 0, 0xff, 0xff } }
+#define SRLG_R1_R0	{ 6, { 0xeb, 0x10, 0, 1, 0, 0x0c } }
 #define MVC_LINK_MAP	{ 6, { 0xd2, 0x07, 0xf0, 48, 0x10, 8 } }
 #define BR_R1		{ 2, { 0x07, 0xf1 } }
 #define BASR_R1		{ 2, { 0x0d, 0x10 } }
@@ -59,7 +64,9 @@ static const struct ustack_pattern stubs[] = {
 	/* The psABI's PLT header and entry, which IFUNC stubs copy. */
 	{ { STG_INDEX, LARL_R1, MVC_LINK_MAP, LG_R1_R1, BR_R1 }, .alignment = 4 },
 	{ { LARL_R1, LG_R1_R1, BR_R1, BASR_R1, LGF_INDEX, JG }, .alignment = 4 },
-	/* mold's entries. */
+	/* mold's header, in two parts, and its entries. */
+	{ { SGR_R0_R1, AGHI_R0, SRLG_R1_R0, AGR_R0_R1, STG_R0_INDEX }, .alignment = 16 },
+	{ { STG_R0_INDEX, LARL_R1, MVC_LINK_MAP, LG_R1_R1, BR_R1 }, .alignment = 2 },
 	{ { LARL_R1, LG_R1_R1, BASR_R0_R1 }, .alignment = 16 },
 	{ { LARL_R1, LG_R1_R1, BR_R1 }, .alignment = 16 },
 	{}

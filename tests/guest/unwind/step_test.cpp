@@ -57,10 +57,10 @@ TEST(Step, LoaderLazyBindingSignalAndException) {
     EXPECT_GT(run.count("stacks"), 50000U);
     EXPECT_GT(run.count("complete"), run.count("stacks") * 99 / 100);
     EXPECT_GT(run.summary.at("rule_sources").at("signal"), 0);
-    // libgcc's two overwrite their own saved registers with the landing pad's. In libc, which has
-    // no name for it, __longjmp's CFI describes the jump's target as its caller.
-    EXPECT_THAT(places(run, "table_faults"),
-                IsSubsetOf({"_Unwind_RaiseException", "_Unwind_Resume", "libc.so.6"}));
+    // libgcc's two overwrite their own saved registers with the landing pad's. longjmp's CFI
+    // fails in the same way; on x86-64, libc has no name for that part.
+    EXPECT_THAT(places(run, "table_faults"), IsSubsetOf({"_Unwind_RaiseException", "_Unwind_Resume",
+                                                         "siglongjmp", "libc.so.6"}));
     EXPECT_THAT(places(run, "stops"),
                 testing::Not(testing::Contains(testing::StartsWith("lazy_"))));
 }
