@@ -98,9 +98,14 @@ bool ustack_rule_from_code(struct ustack_walk *walk, const struct ustack_mapping
 
 	if (mapping->vdso && walk->arch->vdso_rule)
 		return rule_from_vdso(walk, mapping, rule);
-	/* Stubs call nothing, so no return address leads into one. */
-	if (!walk->state.exact || !read_around(walk, mapping, &code) ||
-	    !ustack_match_code(walk->arch->stubs, &code, &match))
+	if (!read_around(walk, mapping, &code) || !ustack_match_code(walk->arch->stubs, &code, &match))
+		return false;
+	if (match.pattern->frame) {
+		*rule = *match.pattern->frame;
+		return true;
+	}
+	/* The others call nothing, so no return address leads into one. */
+	if (!walk->state.exact)
 		return false;
 	*rule = walk->arch->entry_rule;
 	rule->cfa_offset += match.pushed;

@@ -20,6 +20,8 @@ struct ustack_pattern {
 	u8 alignment;
 	/* In a stub: what lies on the stack at its start, beyond a function's entry. */
 	u8 pushed;
+	/* In a stub that has a frame, and so may call: its rule throughout. */
+	const struct ustack_rule *frame;
 	/* In a trampoline: the frame that it returns through. */
 	const struct ustack_signal_layout *signal;
 };

@@ -52,12 +52,33 @@ static const struct ustack_signal_layout rt_frame = {
 #define LGHI_R1(n)	{ 4, { 0xa7, 0x19, (n) >> 8, (n) & 0xff } }
 #define LTGR_R2		{ 4, { 0xb9, 0x02, 0, 0x22 } }
 #define JE		{ 4, { 0xa7, 0x84 }, { 0, 0, 0xff, 0xff } }
+#define JNE		{ 4, { 0xa7, 0x74 }, { 0, 0, 0xff, 0xff } }
+#define BER_R14		{ 2, { 0x07, 0x8e } }
+#define BRASL_R14	{ 6, { 0xc0, 0xe5 }, FROM_2 }
+#define LARL_R2		{ 6, { 0xc0, 0x20 }, FROM_2 }
+#define LGRL_R2		{ 6, { 0xc4, 0x28 }, FROM_2 }
+#define LTG_R1_R1	{ 6, { 0xe3, 0x10, 0x10, 0, 0, 0x02 } }
+#define CGR_R1_R2	{ 4, { 0xb9, 0x20, 0, 0x12 } }
+#define CLI_R11_0	{ 4, { 0x95, 0, 0xb0, 0 } }
+#define MVI_R11_1	{ 4, { 0x92, 1, 0xb0, 0 } }
+#define LMG_R11_R15	{ 6, { 0xeb, 0xbf, 0xf0, 248, 0, 0x04 } }
+#define LA_R2_R12	{ 4, { 0x41, 0x22, 0xc0, 0 } }
 #define JG		{ 6, { 0xc0, 0xf4 }, FROM_2 }
 
 static const struct ustack_pattern trampolines[] = {
 	{ { SVC(119) }, .alignment = 2, .signal = &plain_frame },
 	{ { SVC(173) }, .alignment = 2, .signal = &rt_frame },
 	{}
+};
+
+/* GCC's __do_global_dtors_aux(), below which a library's C++ destructors run. */
+static const struct ustack_rule destructors_frame = {
+	.kind = USTACK_KIND_STEP,
+	.origin = USTACK_FROM_ENTRY,
+	.cfa_register = R15,
+	.cfa_offset = 2 * SAVE_AREA,
+	.saved[USTACK_TRACK_RA] = { .kind = USTACK_PLACE_AT_CFA, .offset = -48 },
+	.saved[USTACK_TRACK_FP] = { .kind = USTACK_PLACE_AT_CFA, .offset = -72 },
 };
 
 static const struct ustack_pattern stubs[] = {
@@ -69,6 +90,13 @@ static const struct ustack_pattern stubs[] = {
 	{ { STG_R0_INDEX, LARL_R1, MVC_LINK_MAP, LG_R1_R1, BR_R1 }, .alignment = 2 },
 	{ { LARL_R1, LG_R1_R1, BASR_R0_R1 }, .alignment = 16 },
 	{ { LARL_R1, LG_R1_R1, BR_R1 }, .alignment = 16 },
+	/* The destructors' caller, in two parts, and the leaf that it ends with. */
+	{ { CLI_R11_0, JNE, LARL_R1, LTG_R1_R1, JE }, .alignment = 2, .frame = &destructors_frame },
+	{ { LGRL_R2, BRASL_R14, BRASL_R14, MVI_R11_1, LMG_R11_R15 }, .alignment = 2,
+	  .frame = &destructors_frame },
+	{ { LARL_R1, LARL_R2, CGR_R1_R2, BER_R14 }, .alignment = 8 },
+	/* The loader's __tls_get_offset(). */
+	{ { LA_R2_R12, JG }, .alignment = 8 },
 	{}
 };
 

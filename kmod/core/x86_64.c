@@ -25,6 +25,7 @@ static const struct ustack_signal_layout signal_frame = {
 /* The bytes that a 32-bit operand fills. */
 #define FROM_1		{ 0, 0xff, 0xff, 0xff, 0xff }
 #define FROM_2		{ 0, 0, 0xff, 0xff, 0xff, 0xff }
+#define FROM_3		{ 0, 0, 0, 0xff, 0xff, 0xff, 0xff }
 
 #define MOV_15_RAX	{ 7, { 0x48, 0xc7, 0xc0, 15 } }
 #define MOV_EAX(n)	{ 5, { 0xb8, (n) & 0xff, (n) >> 8 } }
@@ -43,12 +44,30 @@ static const struct ustack_signal_layout signal_frame = {
 #define JL		{ 2, { 0x7c }, { 0, 0xff } }
 #define JZ_PAST_RET	{ 2, { 0x74, 1 } }
 #define RET		{ 1, { 0xc3 } }
+#define CALL		{ 5, { 0xe8 }, FROM_1 }
+#define LEA_RAX		{ 7, { 0x48, 0x8d, 0x05 }, FROM_3 }
+#define LEA_RDI		{ 7, { 0x48, 0x8d, 0x3d }, FROM_3 }
+#define LOAD_RDI	{ 7, { 0x48, 0x8b, 0x3d }, FROM_3 }
+#define CMP_RDI_RAX	{ 3, { 0x48, 0x39, 0xf8 } }
+#define JZ_21		{ 2, { 0x74, 21 } }
+#define STORE_1		{ 7, { 0xc6, 0x05, 0, 0, 0, 0, 1 }, FROM_2 }
+#define POP_RBP_RET	{ 2, { 0x5d, 0xc3 } }
 #define TRAPS		{ 2, { 0xcc, 0xcc } }
 
 static const struct ustack_pattern trampolines[] = {
 	{ { MOV_15_RAX, SYSCALL }, .alignment = 1, .signal = &signal_frame },
 	{ { MOV_EAX(15), SYSCALL }, .alignment = 1, .signal = &signal_frame },
 	{}
+};
+
+/* GCC's __do_global_dtors_aux(), below which a library's C++ destructors run. */
+static const struct ustack_rule destructors_frame = {
+	.kind = USTACK_KIND_STEP,
+	.origin = USTACK_FROM_ENTRY,
+	.cfa_register = RSP,
+	.cfa_offset = 16,
+	.saved[USTACK_TRACK_RA] = { .kind = USTACK_PLACE_AT_CFA, .offset = -8 },
+	.saved[USTACK_TRACK_FP] = { .kind = USTACK_PLACE_AT_CFA, .offset = -16 },
 };
 
 /* A pattern comes before any that is a part of it. */
@@ -66,6 +85,9 @@ static const struct ustack_pattern stubs[] = {
 	{ { JMP_GOT, TRAPS }, .alignment = 8 },
 	/* GNU ld's .plt.got, and its IFUNC stubs in static executables. */
 	{ { JMP_GOT, NOP2 }, .alignment = 8 },
+	/* The destructors' caller, and the leaf that it ends with. */
+	{ { LOAD_RDI, CALL, CALL, STORE_1, POP_RBP_RET }, .alignment = 1, .frame = &destructors_frame },
+	{ { LEA_RDI, LEA_RAX, CMP_RDI_RAX, JZ_21 }, .alignment = 16 },
 	{}
 };
 

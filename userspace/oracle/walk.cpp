@@ -131,7 +131,8 @@ private:
         const Row *row =
             frame.mapping->image->trace_to(ElfAddress{address}, space_, registers_.pc - address);
         // A call returns here, so this is no function's entry, but the end of the one before.
-        const bool has_frame = row && machine.has_link_register && row->ra.kind == Kind::in_memory;
+        const bool has_frame = row && (machine.has_link_register ? row->ra.kind == Kind::in_memory
+                                                                 : !row->saved.empty());
         return frame.exact || has_frame ? row : nullptr;
     }
 

@@ -85,6 +85,12 @@ TEST(Calls, LinkedByMold) {
     expect_whole(run_chains({program("calls_mold"), program("plugin_mold.so")}), call_kinds());
 }
 
+TEST(Calls, DestructorsRunBelowCodeWithoutCfi) {
+    const Verification run = run_chains({program("destructors")});
+    expect_whole(run, {"destructor"});
+    EXPECT_THAT(run.chain("destructor").column("rule_source"), testing::Contains("entry"));
+}
+
 TEST(Calls, NoreturnCallAtTheEndOfAFunction) {
     for (const char *sources : {"sframe,eh_frame", "eh_frame"}) {
         const Verification run = run_chains({program("noreturn")}, {"--sources", sources});

@@ -51,11 +51,12 @@ const Machine machine{
     .plt_stride = 16,
 };
 
-// Only what PLTs and the first steps of the C runtime's stubs are made of.
+// Only what PLTs and the C runtime's stubs are made of.
 std::vector<CodeState> successors(Memory &memory, CodeState state) {
     const auto is = [&](std::string_view opcode) { return memory.holds(state.pc, opcode); };
     const auto next = [&](std::int64_t distance, std::int64_t pushed = 0) {
-        return std::vector<CodeState>{{state.pc + distance, state.depth + pushed}};
+        return std::vector<CodeState>{
+            {state.pc + distance, state.depth + pushed, 0, state.fp_slot}};
     };
     if (is(endbr64))
         return next(4);
@@ -76,6 +77,22 @@ std::vector<CodeState> successors(Memory &memory, CodeState state) {
         return next(5 + std::int64_t{memory.load<std::int32_t>(state.pc + 1).value_or(0)});
     if (is("\xeb"))
         return next(2 + memory.load<std::int8_t>(state.pc + 1).value_or(0));
+    if (is("\x74") || is("\x75")) // je, jne
+        return {next(2)[0], next(2 + memory.load<std::int8_t>(state.pc + 1).value_or(0))[0]};
+    if (is("\x55")) // push %rbp
+        return {{state.pc + 1, state.depth + 8, 0, -16 - state.depth}};
+    if (is("\xe8")) { // call
+        const CodeState callee{state.pc + 5 + memory.load<std::int32_t>(state.pc + 1).value_or(0)};
+        return {callee, next(5)[0]};
+    }
+    if (is("\x48\x39\xf8") || (is("\x48\x89\xe5") && state.fp_slot != 0)) // cmp; mov %rsp, %rbp
+        return next(3);
+    // With an operand relative to %rip: cmpb, movb, mov to %rdi, lea to %rdi and %rax; cmpq
+    if (is("\x80\x3d") || is("\xc6\x05") || is("\x48\x8b\x3d") || is("\x48\x8d\x3d") ||
+        is("\x48\x8d\x05"))
+        return next(7);
+    if (is("\x48\x83\x3d"))
+        return next(8);
     return {};
 }
 
