@@ -36,6 +36,9 @@ static void fire(struct perf_event *counter, struct perf_sample_data *data, stru
 {
 	const struct trigger *trigger = counter->overflow_handler_context;
 
+	/* The write that adds it may yet be refused. */
+	if (!READ_ONCE(trigger->in_force))
+		return;
 	ustack_ftrace_request(trigger->name, trigger->on_system_call || user_mode(regs));
 }
 
@@ -145,7 +148,7 @@ static void drop_unwanted(void)
 	LIST_HEAD(dropped);
 
 	list_for_each_entry_safe(trigger, next, &triggers, link) {
-		trigger->in_force = trigger->wanted;
+		WRITE_ONCE(trigger->in_force, trigger->wanted);
 		if (trigger->wanted)
 			continue;
 		for (unsigned int cpu = 0; cpu < nr_cpu_ids; cpu++) {

@@ -48,7 +48,8 @@ TEST_F(Control, RefusesBadWritesSaysWhyAndChangesNothing) {
     };
     const std::vector<Case> cases = {
         {"triggers", "sched:nothing", ENOENT, "sched:nothing: no such event"},
-        {"triggers", "sched:sched_wakeup no:thing", ENOENT, "no:thing: no such event"},
+        // The write itself frees memory, so this trigger would fire if it were ever in force.
+        {"triggers", "kmem:kfree no:thing", ENOENT, "no:thing: no such event"},
         {"triggers", "!sched:sched_wakeup", ENOENT, "is not a trigger"},
         {"triggers", "ftrace:function", ENOENT, "no such event"},
         {"triggers", "sched_switch", EINVAL, "'sched_switch' is not one SYSTEM:EVENT"},
