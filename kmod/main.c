@@ -28,6 +28,7 @@ static const struct {
 #endif
 #if defined(CONFIG_BPF_EVENTS) && defined(CONFIG_DEBUG_INFO_BTF_MODULES)
 	{ ustack_bpf_init, ustack_bpf_exit },
+	{ ustack_bpf_counter_init, ustack_bpf_counter_exit },
 #endif
 	{ ustack_pmu_init, ustack_pmu_exit },
 	{ ustack_device_init, ustack_device_exit },

@@ -7,7 +7,6 @@
 #include <linux/bpf.h>
 
 // The module's interface. libbpf finds the fields' offsets in the module's BTF.
-#define BPF_USTACK_USER_ACTION 1
 extern __s64 bpf_ustack_request(__u64 flags) __ksym;
 
 struct ustack_image {
@@ -50,62 +49,76 @@ struct {
     __type(value, struct message);
 } scratch SEC(".maps");
 
-SEC("tp_btf/sys_enter")
-int BPF_PROG(request, void *registers, long number) {
-    if (number != settings.system_call || bpf_get_current_pid_tgid() >> 32 != settings.pid)
-        return 0;
+// For each CPU, a counter of the PMU ustack_request.
+struct {
+    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+    __type(key, __u32);
+    __type(value, __u32);
+} counters SEC(".maps");
 
+static __always_inline int is_wanted(long number) {
+    return number == settings.system_call && bpf_get_current_pid_tgid() >> 32 == settings.pid;
+}
+
+static __always_inline void remember(__s64 cookie) {
     const __u8 wanted = 1;
-    const __s64 cookie = bpf_ustack_request(BPF_USTACK_USER_ACTION);
     if (cookie < 0 || bpf_map_update_elem(&cookies, &cookie, &wanted, BPF_ANY))
         __sync_fetch_and_add(&lost, 1);
+}
+
+SEC("?tp_btf/sys_enter")
+int BPF_PROG(request, void *registers, long number) {
+    if (is_wanted(number))
+        remember(bpf_ustack_request(BPF_USTACK_USER_ACTION));
+    return 0;
+}
+
+// The same for a kernel without a JIT, which cannot call a kfunc.
+SEC("?tp_btf/sys_enter")
+int BPF_PROG(request_by_counter, void *registers, long number) {
+    if (is_wanted(number))
+        remember((__s64)bpf_perf_event_read(&counters, BPF_F_CURRENT_CPU));
     return 0;
 }
 
 #define READ(destination, source) bpf_probe_read_kernel(&(destination), sizeof(destination), source)
 
-struct answer {
-    const struct ustack_stacktrace *trace;
-    struct message *message;
-    int failed;
-};
-
-// Ends the loop at the image that holds the message's frame.
-static long copy_image(__u32 index, struct answer *answer) {
-    struct message *message = answer->message;
+static __always_inline long send_image(struct message *message,
+                                       const struct ustack_image *const *entry) {
     const struct ustack_image *image;
     const void *bytes;
-    __u32 id;
 
-    READ(image, &answer->trace->images[index]);
-    READ(id, &image->id);
-    if (id != message->frame.object)
-        return 0;
-
-    READ(message->build_id_size, &image->build_id_size);
+    message->is_stack = 0;
+    READ(image, entry);
+    READ(message->image.id, &image->id);
+    READ(message->image.build_id_size, &image->build_id_size);
     READ(bytes, &image->build_id);
-    __u64 size = message->build_id_size;
-    if (size <= sizeof message->build_id)
-        bpf_probe_read_kernel(message->build_id, size, bytes);
+    const __u64 size = message->image.build_id_size;
+    if (size > USTACK_BUILD_ID_SIZE || bpf_probe_read_kernel(message->image.build_id, size, bytes))
+        return -1;
     READ(bytes, &image->path);
-    const long copied = bpf_probe_read_kernel_str(message->path, sizeof message->path, bytes);
-    message->path_size = copied > 0 ? copied - 1 : 0;
-    return 1;
+    const long copied = bpf_probe_read_kernel_str(message->image.path, MAX_PATH, bytes);
+    if (copied < 0)
+        return copied;
+    return bpf_ringbuf_output(&messages, message, offsetof(struct message, image.path) + copied, 0);
 }
 
-static long send(struct message *message) {
-    const __u64 size = __builtin_offsetof(struct message, path) + message->path_size % MAX_PATH;
-    return bpf_ringbuf_output(&messages, message, size, 0);
-}
+static __always_inline long send_stack(struct message *message,
+                                       const struct ustack_stacktrace *trace) {
+    const __u64 count = trace->nr;
+    if (count > USTACK_DEFAULT_DEPTH || trace->nr_images > MAX_IMAGES)
+        return -1;
+    for (__u32 i = 0; i < MAX_IMAGES && i < trace->nr_images; i++)
+        if (send_image(message, &trace->images[i]))
+            return -1;
 
-static long send_frame(__u32 index, struct answer *answer) {
-    struct message *message = answer->message;
-
-    READ(message->frame, &answer->trace->frames[index]);
-    message->build_id_size = message->path_size = 0;
-    bpf_loop(answer->trace->nr_images, copy_image, answer, 0);
-    answer->failed = send(message) != 0;
-    return answer->failed;
+    const __u64 size = count * sizeof(struct ustack_frame);
+    message->is_stack = 1;
+    message->stack.end = trace->end;
+    message->stack.nr_frames = count;
+    if (bpf_probe_read_kernel(message->stack.frames, size, trace->frames))
+        return -1;
+    return bpf_ringbuf_output(&messages, message, offsetof(struct message, stack.frames) + size, 0);
 }
 
 SEC("tp_btf/ustack_deliver")
@@ -117,14 +130,8 @@ int BPF_PROG(deliver, __u64 cookie, const struct ustack_stacktrace *trace) {
     if (!trace || !message || bpf_map_delete_elem(&cookies, &key))
         return 0;
 
-    struct answer answer = {trace, message, 0};
     message->cookie = cookie;
-    message->end = trace->end;
-    message->last = 0;
-    bpf_loop(trace->nr, send_frame, &answer, 0);
-    message->last = 1;
-    message->path_size = 0;
-    if (answer.failed || send(message))
+    if (send_stack(message, trace))
         __sync_fetch_and_add(&lost, 1);
     return 0;
 }

@@ -11,13 +11,12 @@
 #include <linux/capability.h>
 #include <linux/module.h>
 
+#include "tracing/bpf.h"
 #include "tracing/event_access.h"
 #include "tracing/tracing.h"
 
 #define CREATE_TRACE_POINTS
 #include "tracing/bpf_events.h"
-
-#define BPF_USTACK_USER_ACTION	BIT_ULL(0)
 
 static struct ustack_work consumer;
 /* The tracepoint exists before the module is set up, and after it is taken down. */

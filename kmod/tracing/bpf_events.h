@@ -16,7 +16,6 @@
 
 int ustack_bpf_first_listener(void);
 void ustack_bpf_last_listener(void);
-s64 bpf_ustack_request(u64 flags);
 
 TRACE_EVENT_FN(ustack_deliver,
 	TP_PROTO(u64 cookie, const struct ustack_stacktrace *trace),

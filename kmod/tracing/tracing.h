@@ -37,6 +37,8 @@ int ustack_ftrace_init(void);
 void ustack_ftrace_exit(void);
 int ustack_bpf_init(void);
 void ustack_bpf_exit(void);
+int ustack_bpf_counter_init(void);
+void ustack_bpf_counter_exit(void);
 int ustack_pmu_init(void);
 void ustack_pmu_exit(void);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Other modules and BPF programs as consumers.
 #include "client/session.hpp"
+#include "support/processor.hpp"
 #include "tracing.hpp"
 
 #include <csignal>
@@ -147,6 +148,30 @@ TEST(Bpf, GivesDeepStacksAtEveryCallAndThenLetsGo) {
     // With main and _start.
     EXPECT_THAT(lines_with(outcome.out, caller()), SizeIs(40 * 102));
     EXPECT_EQ(counters().consumers, 0U);
+}
+
+using BpfCounter = Tracing;
+
+// As on kernels without a JIT, but on all of them.
+TEST_F(BpfCounter, ReadsAsTheCookieOfARequest) {
+    perf_event_attr attributes = request_counter();
+    const Fd counter(open_perf_event(attributes, 0));
+    ASSERT_TRUE(counter);
+    const auto value = [&] {
+        const OnOneProcessor pinned(0);
+        std::int64_t count = 0;
+        EXPECT_EQ(read(counter.get(), &count, sizeof count), sizeof count);
+        return count;
+    };
+    EXPECT_EQ(value(), -ENOTCONN);
+    const Setting listening(tracefs("events/ustack_bpf/enable"), "1");
+    const std::string answer = text("ustack_deliver: cookie={:#x} end=complete", value());
+    EXPECT_THAT(lines_with(trace(), answer), SizeIs(1));
+
+    attributes.config = 2;
+    EXPECT_EQ(open_perf_event(attributes, 0), -EINVAL);
+    attributes.config = attributes.pinned = 0;
+    EXPECT_EQ(open_perf_event(attributes, 0), -EINVAL);
 }
 
 } // namespace

@@ -125,6 +125,7 @@ TEST_F(Control, EveryWayToStacksNeedsCapPerfmon) {
         {opening(PERF_TYPE_TRACEPOINT, number_in(tracefs("events/ustack_bpf/ustack_deliver/id"))),
          EPERM},
         {opening(number_in("/sys/bus/event_source/devices/ustack/type"), 0), EACCES},
+        {[] { return std::max(-open_perf_event(request_counter(), 0), 0); }, EACCES},
     };
     for (std::size_t i = 0; i < ways.size(); ++i) {
         EXPECT_EQ(with_capabilities(0, ways[i].first), ways[i].second) << "way " << i;

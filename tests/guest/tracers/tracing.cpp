@@ -91,10 +91,19 @@ void await_system_call(int pid, long number) {
         sched_yield();
 }
 
-int open_perf_event(perf_event_attr attributes) {
+int open_perf_event(perf_event_attr attributes, int cpu) {
     attributes.size = sizeof attributes;
-    const long fd = syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    const long fd =
+        syscall(SYS_perf_event_open, &attributes, cpu < 0 ? 0 : -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
     return fd < 0 ? -errno : static_cast<int>(fd);
+}
+
+perf_event_attr request_counter() {
+    perf_event_attr attributes{};
+    attributes.type =
+        std::stoul(must(read_file("/sys/bus/event_source/devices/ustack_request/type")));
+    attributes.pinned = 1;
+    return attributes;
 }
 
 std::vector<TracedStack> stacks_in(const std::string &trace) {

@@ -35,8 +35,10 @@ int in_child(const std::function<int()> &body);
 // Returns once a child is blocked in this system call.
 void await_system_call(int pid, long number);
 
-// A descriptor for the calling thread, or -errno.
-int open_perf_event(perf_event_attr attributes);
+// A descriptor for the calling thread, or else for all of `cpu`; or -errno.
+int open_perf_event(perf_event_attr attributes, int cpu = -1);
+// A counter of the PMU ustack_request, as BPF programs need it.
+perf_event_attr request_counter();
 
 // A stack as `trace` shows it, its parts joined.
 struct TracedStack {

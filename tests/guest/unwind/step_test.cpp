@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Every instruction against a shadow stack.
+#include "support/processor.hpp"
 #include "verification.hpp"
-
-#include <sched.h>
 
 namespace ustack::test {
 namespace {
@@ -10,22 +9,8 @@ namespace {
 using testing::IsEmpty;
 using testing::IsSubsetOf;
 
-// Tracer and tracee take turns, and waking another emulated processor for each turn is slow.
-class OnOneProcessor {
-public:
-    OnOneProcessor() {
-        sched_getaffinity(0, sizeof allowed_, &allowed_);
-        cpu_set_t one{};
-        CPU_SET(sched_getcpu(), &one);
-        sched_setaffinity(0, sizeof one, &one);
-    }
-    ~OnOneProcessor() { sched_setaffinity(0, sizeof allowed_, &allowed_); }
-
-private:
-    cpu_set_t allowed_{};
-};
-
 Verification step(const std::string &name, const Words &options = {}) {
+    // Tracer and tracee take turns, and waking another emulated processor for each turn is slow.
     const OnOneProcessor pinned;
     Words all{"--step"};
     all.append_range(options);
