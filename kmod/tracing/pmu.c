@@ -46,17 +46,19 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 	struct pt_regs *regs = get_irq_regs();
 	u64 period = period_of(event);
 	ktime_t start = ktime_get(), now;
+	u64 cost = 0;
 
 	if (event->hw.state & PERF_HES_STOPPED)
 		return HRTIMER_NORESTART;
 
 	read_clock(event);
 	if (regs && !is_excluded(event, regs))
-		ustack_stream_sample(event, regs, period);
+		cost = ustack_stream_sample(event, regs, period);
 
 	now = ktime_get();
+	cost += now - start;
 	/* Capped, for a cost that was really a hypervisor's pause. */
-	now += min_t(s64, REST_FACTOR * (now - start), NSEC_PER_MSEC);
+	now += min_t(u64, REST_FACTOR * cost, NSEC_PER_MSEC);
 	ustack_stat_add(perf_skipped, max_t(u64, hrtimer_forward(timer, now, period), 1) - 1);
 	return HRTIMER_RESTART;
 }

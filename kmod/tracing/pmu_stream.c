@@ -48,6 +48,7 @@ struct shard {
 	unsigned int nr_addresses;
 	bool complete;
 	u64 *addresses;
+	u64 cost;			/* in nanoseconds, until a sample is charged with it */
 	struct sample overflow;		/* for a sample that cannot wait */
 	struct sample samples[];
 };
@@ -190,8 +191,10 @@ static bool answer_one(struct stream *stream, const struct ustack_stacktrace *tr
 	if (shard->cookie != cookie)
 		keep_answer(shard, trace, cookie);
 	sample = find_waiting(shard, cookie);
-	if (!sample)
+	if (!sample) {
+		shard->cost = ktime_get_mono_fast_ns() - trace->time;
 		return false;
+	}
 
 	event = find_running(stream, sample->event_id);
 	if (event)
@@ -244,12 +247,16 @@ static bool ask_for_stack(struct perf_event *event, struct shard *shard, struct 
 	return true;
 }
 
-void ustack_stream_sample(struct perf_event *event, struct pt_regs *regs, u64 period)
+/* Returns what the last answer cost, which is the best guess at what this one will. */
+u64 ustack_stream_sample(struct perf_event *event, struct pt_regs *regs, u64 period)
 {
 	struct shard *shard = shard_of_current(event->pmu_private);
 	struct sample *sample;
+	u64 cost;
 
 	guard(raw_spinlock)(&shard->lock);
+	cost = shard->cost;
+	shard->cost = 0;
 	sample = list_first_entry_or_null(&shard->unused, struct sample, link) ?: &shard->overflow;
 	sample->event_id = original_id(event);
 	sample->time = event->clock();
@@ -263,10 +270,11 @@ void ustack_stream_sample(struct perf_event *event, struct pt_regs *regs, u64 pe
 
 	if (wants_user_stack(event)) {
 		if (ask_for_stack(event, shard, sample))
-			return;
+			return cost;
 		ustack_stat(perf_without_stack);
 	}
 	output(event, shard, sample, 0);
+	return cost;
 }
 
 void ustack_stream_schedule_in(struct perf_event *event)

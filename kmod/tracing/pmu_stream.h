@@ -16,6 +16,6 @@ void ustack_stream_leave(struct perf_event *event);
 /* On the event's CPU, with interrupts off. */
 void ustack_stream_schedule_in(struct perf_event *event);
 void ustack_stream_schedule_out(struct perf_event *event);
-void ustack_stream_sample(struct perf_event *event, struct pt_regs *regs, u64 period);
+u64 ustack_stream_sample(struct perf_event *event, struct pt_regs *regs, u64 period);
 
 #endif /* _USTACK_PMU_STREAM_H */
