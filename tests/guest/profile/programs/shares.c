@@ -20,7 +20,7 @@ FUNCTION void spend(long tenths) {
         nanosleep(&(struct timespec){.tv_nsec = tenths * 100000000}, NULL);
         return;
     }
-    for (volatile long left = tenths * 400000; left > 0; left = left - 1) {
+    for (volatile long left = tenths * 200000; left > 0; left = left - 1) {
     }
 }
 
@@ -39,7 +39,8 @@ int main(int count, char **words) {
     long long taken[3] = {0};
     sleeping = count > 1 && strcmp(words[1], "sleep") == 0;
     // Many short rounds, so that a busy host slows all three alike.
-    for (int round = 0; round < (sleeping ? 2 : 200); ++round) {
+    for (int round = 0; sleeping ? round < 2 : round < 40 || clock() < 5 * CLOCKS_PER_SEC;
+         ++round) {
         for (int i = 0; i < 3; ++i) {
             taken[i] -= now();
             functions[i]();
