@@ -28,6 +28,7 @@ public:
     void branch(Position now);
     // After a system call that did not come back to the next instruction.
     void return_from_signal();
+    void keep_outermost(std::size_t count) { entries_.resize(count); }
 
     // Outermost first.
     [[nodiscard]] const std::vector<Entry> &entries() const { return entries_; }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Single-steps a command, its threads and its children, and keeps a shadow stack for each.
+#include "verify/clock_call.hpp"
 #include "verify/step_check.hpp"
 #include "verify/tracee.hpp"
 
@@ -44,6 +45,9 @@ struct Task {
     Instruction running = Instruction::system_call;
     bool is_entering_handler = false;
     Motion motion = Motion::stepping;
+    // The call that it is in, and the size of the shadow stack at its start.
+    std::optional<ClockCall> clock_call;
+    std::size_t clock_call_depth = 0;
     // It has yet to make its first stop.
     bool is_newborn = false;
 };
@@ -97,8 +101,11 @@ private:
         }
 
         Task &task = found->second;
-        if (std::exchange(task.motion, Motion::stepping) == Motion::running_to_breakpoints)
+        const Motion motion = std::exchange(task.motion, Motion::stepping);
+        if (motion == Motion::running_to_breakpoints)
             clear_breakpoints(tid);
+        if (motion == Motion::running_clock_call && finish_clock_call(tid, task))
+            return advance(tid, task);
         if (task.is_newborn)
             return start_child(tid, task);
         if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
@@ -184,8 +191,35 @@ private:
         USTACK_TRY(check_stopped(checker_, tid, now->pc, task.shadow, *space));
         task.position = *now;
         task.running = instruction_at(tid, now->pc);
-        task.motion = step_over(tid, now->pc);
+        watch_clock_call(tid, task, locate(*space, now->pc, true));
+        if (task.clock_call && task.clock_call->is_stuck()) {
+            task.clock_call->run();
+            task.motion = Motion::running_clock_call;
+        } else {
+            task.motion = step_over(tid, now->pc);
+        }
         return {};
+    }
+
+    static void watch_clock_call(int tid, Task &task, const oracle::Frame &frame) {
+        const auto &callers = task.shadow.entries();
+        if (!frame.mapping || frame.mapping->path != "[vdso]") {
+            task.clock_call.reset();
+        } else if (!task.clock_call && !callers.empty() && frame.function().contains("time") &&
+                   callers.back().resume == return_position(tid)) {
+            task.clock_call.emplace(tid);
+            task.clock_call_depth = callers.size();
+        }
+    }
+
+    static bool finish_clock_call(int tid, Task &task) {
+        const bool returned = task.clock_call && task.clock_call->finish();
+        task.clock_call.reset();
+        task.shadow.keep_outermost(task.clock_call_depth);
+        task.running = Instruction::other;
+        if (!returned)
+            task.position = position_of(tid).value_or(Position{});
+        return returned;
     }
 
     static void follow_branch(Task &task, Position now) {

@@ -21,11 +21,16 @@ enum class Instruction { other, call, system_call };
 [[nodiscard]] Instruction instruction_at(int tid, std::uint64_t pc);
 // At a function's first instruction: where it will return to.
 [[nodiscard]] Position return_position(int tid);
+// Likewise at a function's first instruction.
+void set_return_address(int tid, std::uint64_t address);
+void set_pc(int tid, std::uint64_t pc);
 
 enum class Motion {
     stepping,
     // clear_breakpoints() is due at the next stop.
     running_to_breakpoints,
+    // ClockCall::finish() is due at the next stop.
+    running_clock_call,
     // We have done the instruction's work ourselves, and the thread is still stopped.
     done,
 };

@@ -55,6 +55,14 @@ TEST(Step, ThreadsChildrenAndTheProgramsOwnTrap) {
     EXPECT_THAT(places(run, "table_faults"), IsEmpty());
 }
 
+// A try takes several ticks, so it would never end by steps alone.
+TEST(Step, GetsThroughTheVdsosRetryLoop) {
+    const Verification run = step("clocks");
+    EXPECT_EQ(run.count("command_status"), 0U);
+    EXPECT_LT(run.count("stacks"), 50000U);
+    EXPECT_THAT(places(run, "table_faults"), IsEmpty());
+}
+
 TEST(Step, RealignedStack) {
     expect_all_complete(step("realigned"));
     expect_all_complete(step("realigned", {"--sources", "eh_frame"}));

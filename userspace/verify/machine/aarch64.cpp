@@ -50,6 +50,13 @@ std::optional<std::array<std::uint64_t, 2>> exits_of_sequence(int tid, std::uint
     return std::nullopt;
 }
 
+void change_registers(int tid, const auto &change) {
+    auto registers = general_registers<user_regs_struct>(tid).value_or(user_regs_struct{});
+    change(registers);
+    iovec from{&registers, sizeof registers};
+    ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &from);
+}
+
 } // namespace
 
 std::optional<Position> position_of(int tid) {
@@ -68,6 +75,14 @@ Instruction instruction_at(int tid, std::uint64_t pc) {
 Position return_position(int tid) {
     const auto registers = general_registers<user_regs_struct>(tid).value_or(user_regs_struct{});
     return {registers.regs[link_register], registers.sp};
+}
+
+void set_return_address(int tid, std::uint64_t address) {
+    change_registers(tid, [&](auto &registers) { registers.regs[link_register] = address; });
+}
+
+void set_pc(int tid, std::uint64_t pc) {
+    change_registers(tid, [&](auto &registers) { registers.pc = pc; });
 }
 
 Motion step_over(int tid, std::uint64_t pc) {

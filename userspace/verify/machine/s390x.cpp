@@ -125,6 +125,10 @@ std::optional<Branch> decode_branch(const Code &code, const Registers &registers
     }
 }
 
+void set_register(int tid, unsigned number, std::uint64_t value) {
+    ptrace(PTRACE_POKEUSER, tid, offsetof(Registers, general) + number * sizeof value, value);
+}
+
 } // namespace
 
 std::optional<Position> position_of(int tid) {
@@ -148,6 +152,14 @@ Position return_position(int tid) {
     return {registers.general[link_register], registers.general[stack_pointer]};
 }
 
+void set_return_address(int tid, std::uint64_t address) {
+    set_register(tid, link_register, address);
+}
+
+void set_pc(int tid, std::uint64_t pc) {
+    ptrace(PTRACE_POKEUSER, tid, offsetof(Registers, psw.addr), pc);
+}
+
 Motion step_over(int tid, std::uint64_t pc) {
     const auto code = peek<Code>(tid, pc);
     const auto registers = general_registers<Registers>(tid);
@@ -158,10 +170,8 @@ Motion step_over(int tid, std::uint64_t pc) {
         return Motion::stepping;
     }
     if (branch->result)
-        ptrace(PTRACE_POKEUSER, tid, offsetof(Registers, general) + (code[1] >> 4) * sizeof pc,
-               *branch->result);
-    ptrace(PTRACE_POKEUSER, tid, offsetof(Registers, psw.addr),
-           branch->taken ? branch->target : pc + length_of(code));
+        set_register(tid, code[1] >> 4, *branch->result);
+    set_pc(tid, branch->taken ? branch->target : pc + length_of(code));
     return Motion::done;
 }
 

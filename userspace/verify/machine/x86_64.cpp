@@ -36,6 +36,14 @@ Position return_position(int tid) {
     return {peek<std::uint64_t>(tid, sp), sp + sizeof sp};
 }
 
+void set_return_address(int tid, std::uint64_t address) {
+    ptrace(PTRACE_POKEDATA, tid, position_of(tid).value_or(Position{}).sp, address);
+}
+
+void set_pc(int tid, std::uint64_t pc) {
+    ptrace(PTRACE_POKEUSER, tid, offsetof(user_regs_struct, rip), pc);
+}
+
 Motion step_over(int tid, std::uint64_t) {
     ptrace(PTRACE_SINGLESTEP, tid, nullptr, nullptr);
     return Motion::stepping;
