@@ -19,6 +19,7 @@ void wait_until(const std::function<bool()> &condition) {
 
 Background::Background(const std::vector<std::string> &command) {
     std::vector<char *> arguments;
+    arguments.reserve(command.size() + 1);
     for (const std::string &word : command)
         arguments.push_back(const_cast<char *>(word.c_str()));
     arguments.push_back(nullptr);

@@ -35,7 +35,7 @@ private:
         const fuse_out_header header{.len = static_cast<std::uint32_t>(sizeof header + body.size()),
                                      .error = -error,
                                      .unique = unique_};
-        (void)write_all(device_, std::string(bytes_of(header)).append(body), "/dev/fuse");
+        std::ignore = write_all(device_, std::string(bytes_of(header)).append(body), "/dev/fuse");
     }
 
     template <typename Body>

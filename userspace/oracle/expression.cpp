@@ -43,17 +43,17 @@ std::optional<std::uint64_t> combine(unsigned atom, std::uint64_t left, std::uin
     case DW_OP_shr:
         return right < word_bits ? left >> right : 0;
     case DW_OP_ge:
-        return order >= 0;
+        return std::is_gteq(order);
     case DW_OP_gt:
-        return order > 0;
+        return std::is_gt(order);
     case DW_OP_le:
-        return order <= 0;
+        return std::is_lteq(order);
     case DW_OP_lt:
-        return order < 0;
+        return std::is_lt(order);
     case DW_OP_eq:
-        return order == 0;
+        return std::is_eq(order);
     case DW_OP_ne:
-        return order != 0;
+        return std::is_neq(order);
     default:
         return std::nullopt;
     }

@@ -33,9 +33,9 @@ public:
         return number(field, protozero::encode_zigzag64(static_cast<std::int64_t>(to - from)));
     }
     Message &bytes(std::uint32_t field, std::string_view value) {
+        value = value.substr(0, max_text_size);
         if (!value.empty())
-            protozero::pbf_writer(body()).add_bytes(field, value.data(),
-                                                    std::min(value.size(), max_text_size));
+            protozero::pbf_writer(body()).add_bytes(field, value.data(), value.size());
         return *this;
     }
     std::string &body() { return body_; }

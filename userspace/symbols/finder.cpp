@@ -144,7 +144,7 @@ std::optional<elf::File> Finder::by_debug_link(const Object &object, const std::
     const std::string name = '/' + base_of(object.debug_link->name);
     std::vector<std::string> paths{folder + name, folder + "/.debug" + name};
     for (const std::string &root : debug_roots_) {
-        paths.push_back(root + folder_of(object.path) + name);
+        paths.push_back(text("{}{}{}", root, folder_of(object.path), name));
         paths.push_back(root + name);
     }
     // A debug file may share its binary's name.

@@ -92,13 +92,15 @@ std::optional<MappedFile> open_mapped_file(const Object &object, const client::S
         return std::nullopt;
     const std::string path = path_on_disk(object);
     const bool identified = !object.build_id.empty();
-    std::optional<elf::File> file;
-    if (identified && (file = open_same(path, object, stack.time)))
+    if (auto file = identified ? open_same(path, object, stack.time) : std::nullopt)
         return MappedFile{std::move(*file), true};
-    if ((file = open_same(map_files_path(stack.tid, address), object, stack.time)) ||
-        (file = open_same(text("/proc/{}/root{}", stack.tid, object.path), object, stack.time)) ||
-        (!identified && (file = open_same(object.path, object, stack.time))))
-        return MappedFile{std::move(*file), false};
+    std::vector<std::string> ways{map_files_path(stack.tid, address),
+                                  text("/proc/{}/root{}", stack.tid, object.path)};
+    if (!identified)
+        ways.push_back(object.path);
+    for (const std::string &way : ways)
+        if (auto file = open_same(way, object, stack.time))
+            return MappedFile{std::move(*file), false};
     return std::nullopt;
 }
 

@@ -33,7 +33,7 @@ std::string_view function_names(std::string_view call) {
 } // namespace
 
 Result<std::string> find_metadata() {
-    const std::string folder = "/sys/kernel/tracing/events/syscalls";
+    std::string folder = "/sys/kernel/tracing/events/syscalls";
     if (access(folder.c_str(), X_OK) == 0)
         return folder;
     if (errno == ENOENT)

@@ -112,7 +112,7 @@ Result<> Reader::finish(bool stacks) {
     USTACK_TRY(session_.read(handlers_));
     if (stacks)
         for (const std::uint32_t tid : timeline_.busy_threads())
-            (void)session_.snapshot(static_cast<int>(tid), handlers_, snapshot_timeout_ms);
+            std::ignore = session_.snapshot(static_cast<int>(tid), handlers_, snapshot_timeout_ms);
     USTACK_TRY(session_.finish(handlers_));
 
     // The ring reports a loss only with the next record that fits.

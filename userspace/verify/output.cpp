@@ -218,7 +218,7 @@ std::string describe(const Summary &summary) {
 Result<Summary> run_and_print(Options options, bool json, bool verbose) {
     options.launch.output_to_stderr = json;
     std::uint64_t mismatches = 0;
-    const Summary summary = USTACK_TRY(run(options, [&](const Finding &finding) {
+    Summary summary = USTACK_TRY(run(options, [&](const Finding &finding) {
         const bool is_detailed =
             finding.verdict.outcome == Outcome::mismatch && ++mismatches <= max_detailed_mismatches;
         if (!is_detailed && !verbose)

@@ -34,6 +34,7 @@ protected:
         expect_clean(run);
         EXPECT_EQ(run.count("complete"), run.count("stacks")) << run;
         std::vector<Chain> found;
+        found.reserve(run.findings.size());
         for (const Json &finding : run.findings)
             found.push_back({.finding = finding});
         return found;
