@@ -2,6 +2,7 @@
 /* Whole user stacks without frame pointers: setting the module up and taking it down. */
 #include <linux/module.h>
 
+#include "compat/compat.h"
 #include "request/capture.h"
 #include "request/slot.h"
 #include "session/device.h"
@@ -21,6 +22,7 @@ static const struct {
 	{ ustack_special_init, ustack_special_exit },
 	{ NULL, ustack_walkers_trim },
 	{ ustack_captures_init, ustack_captures_exit },
+	{ ustack_task_work_init, ustack_task_work_exit },
 	{ ustack_slots_init, ustack_slots_exit },
 	{ ustack_sysfs_init, ustack_sysfs_exit },
 #ifdef CONFIG_EVENT_TRACING

@@ -97,6 +97,7 @@ static inline void ustack_hrtimer_setup(struct hrtimer *timer,
 int ustack_task_work_add(struct task_struct *task, struct callback_head *work);
 void ustack_task_work_nudge(void);
 bool ustack_task_work_cancel(struct task_struct *task, struct callback_head *work);
+int ustack_task_work_init(void);
 void ustack_task_work_exit(void);
 
 #endif /* _USTACK_COMPAT_H */

@@ -18,7 +18,7 @@ static void do_nothing(struct irq_work *work)
 {
 }
 
-static DEFINE_PER_CPU(struct irq_work, resume_irq) = IRQ_WORK_INIT_HARD(do_nothing);
+static DEFINE_PER_CPU(struct irq_work, resume_irq);
 
 /* With interrupts off: sends one, whose way back will look at the resume flag. */
 void ustack_task_work_nudge(void)
@@ -80,6 +80,16 @@ bool ustack_task_work_cancel(struct task_struct *task, struct callback_head *wor
 			return true;
 	}
 	return false;
+}
+
+/* Older kernels, 6.12 among them, do not relocate pointers in a module's per-CPU initialisers. */
+int ustack_task_work_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		per_cpu(resume_irq, cpu) = IRQ_WORK_INIT_HARD(do_nothing);
+	return 0;
 }
 
 void ustack_task_work_exit(void)

@@ -181,7 +181,6 @@ void ustack_slots_exit(void)
 	}
 	/* Task work that has let go of the module has a few instructions left. */
 	synchronize_rcu_tasks();
-	ustack_task_work_exit();
 	kvfree(slots);
 	kvfree(owners);
 }
