@@ -96,8 +96,18 @@ static void build_chain(struct shard *shard, const struct sample *sample, unsign
 	shard->chain->nr = next + nr_user - shard->chain->ip;
 }
 
+/* From a copy of the stack; on arm64 also from the link register, which perf -g asks for. */
+static bool tool_would_unwind(const struct perf_event_attr *attr)
+{
+	const unsigned int link_register = 30;
+
+	return attr->sample_type & PERF_SAMPLE_STACK_USER ||
+	       (IS_ENABLED(CONFIG_ARM64) && attr->sample_type & PERF_SAMPLE_CALLCHAIN &&
+		attr->sample_regs_user == BIT_ULL(link_register));
+}
+
 /* As for a kernel thread, so that the tool adds no frames of its own to the chain. */
-static void leave_out_stack_copy(struct perf_sample_data *data, u64 sample_type)
+static void leave_out_user_state(struct perf_sample_data *data, u64 sample_type)
 {
 	const u64 fields = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 
@@ -126,8 +136,8 @@ static void output(struct perf_event *event, struct shard *shard, struct sample 
 		data.dyn_size += (1 + shard->chain->nr) * sizeof(u64);
 		data.sample_flags |= PERF_SAMPLE_CALLCHAIN;
 	}
-	if (event->attr.sample_type & PERF_SAMPLE_STACK_USER)
-		leave_out_stack_copy(&data, event->attr.sample_type);
+	if (tool_would_unwind(&event->attr))
+		leave_out_user_state(&data, event->attr.sample_type);
 	READ_ONCE(event->overflow_handler)(event, &data, &sample->regs);
 }
 
