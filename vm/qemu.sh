@@ -19,7 +19,8 @@ choose_machine() {
     case $arch in
     x86_64) qemu=(-M q35) bus=pci console=ttyS0 ;;
     s390x) qemu=(-M s390-ccw-virtio) bus=ccw console=ttysclp0 ;;
-    aarch64) qemu=(-M virt) bus=pci console=ttyAMA0 cpu=max,pauth-impdef=on ;;
+    # With SVE, perf's dwarf mode asks for a register that its clock cannot sample.
+    aarch64) qemu=(-M virt) bus=pci console=ttyAMA0 cpu=max,pauth-impdef=on,sve=off,sme=off ;;
     esac
     qemu=("qemu-system-$arch" "${qemu[@]}" -cpu "$cpu" -accel "$accelerator" -smp "$cpus"
         -m "$memory" -nodefaults -no-user-config -display none -nic none -no-reboot

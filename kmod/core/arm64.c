@@ -32,26 +32,11 @@ static const struct ustack_signal_layout signal_frame = {
 #define ADD_X16_X16	WORD(0x91000210, 0x003ffc00)
 #define BR_X16		WORD(0xd61f0200, 0)
 #define BR_X17		WORD(0xd61f0220, 0)
-#define BL		WORD(0x94000000, 0x03ffffff)
-#define MOV_W0_1	WORD(0x52800020, 0)
-#define STRB_W0_X19	WORD(0x39000260, 0x003ffc00)
-#define LDR_X19_SP	WORD(0xf9400bf3, 0)
-#define POP_32		WORD(0xa8c27bfd, 0)
 #define PUSH_X16_X30	{ 4, BYTES(0xa9bf7bf0), { 0 }, 16 }
 
 static const struct ustack_pattern trampolines[] = {
 	{ { MOV_X8(139), SVC }, .alignment = 4, .signal = &signal_frame },
 	{}
-};
-
-/* GCC's __do_global_dtors_aux(), below which a library's C++ destructors run. */
-static const struct ustack_rule destructors_frame = {
-	.kind = USTACK_KIND_STEP,
-	.origin = USTACK_FROM_ENTRY,
-	.cfa_register = USTACK_ARM64_SP,
-	.cfa_offset = 32,
-	.saved[USTACK_TRACK_RA] = { .kind = USTACK_PLACE_AT_CFA, .offset = -24 },
-	.saved[USTACK_TRACK_FP] = { .kind = USTACK_PLACE_AT_CFA, .offset = -32 },
 };
 
 /* A pattern comes before any that is a part of it. */
@@ -69,9 +54,6 @@ static const struct ustack_pattern stubs[] = {
 	{ { BTI_C, ADRP_X16, LDR_X17_X16 }, .alignment = 4 },
 	/* The veneer of a call that is out of range. */
 	{ { ADRP_X16, ADD_X16_X16, BR_X16 }, .alignment = 4 },
-	/* The destructors' caller. */
-	{ { BL, BL, MOV_W0_1, STRB_W0_X19, LDR_X19_SP, POP_32 }, .alignment = 4,
-	  .frame = &destructors_frame },
 	{}
 };
 

@@ -3,14 +3,10 @@
 #include "watch.hpp"
 
 #include <csignal>
-#include <sstream>
 #include <unistd.h>
 
 namespace ustack::test {
 namespace {
-
-using testing::HasSubstr;
-using testing::Not;
 
 TEST(Unload, IsRefusedWhileASessionIsOpen) {
     const Watch watch;
@@ -18,6 +14,15 @@ TEST(Unload, IsRefusedWhileASessionIsOpen) {
 }
 
 TEST(Unload, TakesItsWorkBackFromASleeperAndLeavesNothing) {
+    // Small areas come and go with every task, and the kernel keeps a cache for modules' code.
+    const auto large_areas = [] {
+        return run_shell("grep -E ' [0-9]{6,} ' /proc/vmallocinfo | grep -Ecv 'execmem|unpurged'")
+            .out;
+    };
+    ASSERT_EQ(run({"rmmod", "ustack"}).status, 0);
+    const std::string without_module = large_areas();
+    ASSERT_EQ(run({"modprobe", "ustack"}).status, 0);
+
     std::array<int, 2> ends{};
     ASSERT_EQ(pipe(ends.data()), 0);
     const Fd reading(ends[0]);
@@ -39,21 +44,14 @@ TEST(Unload, TakesItsWorkBackFromASleeperAndLeavesNothing) {
         ASSERT_EQ(must(watch.session.status()).pending, 1U);
     }
 
-    const auto ours = [] {
-        return run_shell("grep -E '\\[ustack\\]' /proc/vmallocinfo | cut -d' ' -f1").out;
-    };
-    const std::string areas = ours();
-    ASSERT_FALSE(areas.empty());
+    ASSERT_NE(large_areas(), without_module);
     const Outcome removal = run({"rmmod", "ustack"});
     ASSERT_EQ(removal.status, 0) << removal;
 
     EXPECT_FALSE(std::filesystem::exists(USTACK_DEVICE));
     EXPECT_FALSE(std::filesystem::exists("/sys/module/ustack"));
     EXPECT_EQ(client::open_device().error().code, ENODEV);
-    const std::string left = must(read_file("/proc/vmallocinfo"));
-    std::istringstream lines(areas);
-    for (std::string area; std::getline(lines, area);)
-        EXPECT_THAT(left, Not(HasSubstr(area)));
+    EXPECT_EQ(large_areas(), without_module);
 
     must(write_all(writing.get(), "\x07", "pipe"));
     EXPECT_EQ(sleeper.wait(), 7);

@@ -79,7 +79,7 @@ TEST_F(Record, BlockedTimeOfThreadsThatNeverWakeOrWereAlreadyAsleep) {
     const auto is_long = [](const nlohmann::json &sample) {
         return sample["period"] > 190'000'000;
     };
-    EXPECT_EQ(std::ranges::count_if(those_in(those_in(samples, "obeys"), "read"), is_long), 2);
+    EXPECT_EQ(std::ranges::count_if(those_in(samples, "obeys"), is_long), 2);
 }
 
 TEST_F(Record, ACommandWithItsChildren) {

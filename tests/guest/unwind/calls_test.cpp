@@ -88,7 +88,9 @@ TEST(Calls, LinkedByMold) {
 TEST(Calls, DestructorsRunBelowCodeWithoutCfi) {
     const Verification run = run_chains({program("destructors")});
     expect_whole(run, {"destructor"});
+#ifndef __aarch64__ // There it has CFI.
     EXPECT_THAT(run.chain("destructor").column("rule_source"), testing::Contains("entry"));
+#endif
 }
 
 TEST(Calls, NoreturnCallAtTheEndOfAFunction) {
