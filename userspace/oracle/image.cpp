@@ -100,6 +100,7 @@ void Image::load_segment(const GElf_Phdr &segment) {
         has_sframe_ = true;
         sframe_ = {std::string_view(chunk<char>(segment, ELF_T_BYTE)), segment.p_vaddr};
     } else if (segment.p_type == PT_DYNAMIC) {
+        is_dynamic_ = true;
         for (const Elf64_Dyn &entry : chunk<Elf64_Dyn>(segment, ELF_T_DYN)) {
             if (entry.d_tag == DT_INIT || entry.d_tag == DT_FINI)
                 init_and_fini_.push_back(entry.d_un.d_ptr);
@@ -130,8 +131,8 @@ void Image::load_section(Elf_Scn *section, std::size_t names) {
         has_eh_frame_ |= header->sh_size > sizeof(std::uint32_t);
         note_oversized(std::string_view(items_of<char>(elf_rawdata(section, nullptr))), start);
     } else if (name.starts_with(".plt") || name == ".iplt") {
-        // The stubs of the other sections push nothing.
-        const bool is_lazy = name == ".plt";
+        // The stubs of the other sections, and those of a static link, push nothing.
+        const bool is_lazy = name == ".plt" && is_dynamic_;
         stubs_.push_back({start, start + (is_lazy ? machine.plt_header_size : 0),
                           start + header->sh_size, is_lazy ? machine.plt_stride : 1});
     }

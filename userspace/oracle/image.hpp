@@ -72,6 +72,7 @@ private:
     std::unique_ptr<Dwarf_CFI, Close> cfi_;
     bool has_eh_frame_ = false;
     bool has_sframe_ = false;
+    bool is_dynamic_ = false;
     bool damaged_ = false;
     std::uint64_t entry_point_ = 0;
     std::vector<std::uint8_t> build_id_;
