@@ -58,6 +58,8 @@ struct ustack_arch {
 	bool (*direct_jump)(const u8 *code, s64 *distance);
 	/* How many of the @size bytes at a program's entry point are its entry stub. */
 	u32 (*entry_stub_size)(const u8 *code, u32 size);
+	/* Corrects a rule that the C library is known to get wrong. May be NULL. */
+	void (*mend_rule)(struct ustack_rule *rule);
 	/* Works a rule out from the code of a vDSO that has no tables. May be NULL. */
 	bool (*vdso_rule)(struct ustack_window *code, u64 pc, struct ustack_rule *rule);
 };

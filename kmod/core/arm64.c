@@ -17,6 +17,9 @@ static const struct ustack_signal_layout signal_frame = {
 	},
 };
 
+#define PLT_PUSH		16
+#define MAX_RESOLVER_FRAME	4096
+
 #define BYTES(word)	{ (word) & 0xff, (word) >> 8 & 0xff, (word) >> 16 & 0xff, (word) >> 24 }
 #define WORD(word, any)	{ 4, BYTES(word), BYTES(any) }
 
@@ -32,7 +35,7 @@ static const struct ustack_signal_layout signal_frame = {
 #define ADD_X16_X16	WORD(0x91000210, 0x003ffc00)
 #define BR_X16		WORD(0xd61f0200, 0)
 #define BR_X17		WORD(0xd61f0220, 0)
-#define PUSH_X16_X30	{ 4, BYTES(0xa9bf7bf0), { 0 }, 16 }
+#define PUSH_X16_X30	{ 4, BYTES(0xa9bf7bf0), { 0 }, PLT_PUSH }
 
 static const struct ustack_pattern trampolines[] = {
 	{ { MOV_X8(139), SVC }, .alignment = 4, .signal = &signal_frame },
@@ -89,6 +92,23 @@ static u32 entry_stub_size(const u8 *code, u32 size)
 	return at;
 }
 
+/*
+ * glibc's lazy binding counts its CFA from where the PLT has pushed x16 and x30,
+ * 16 bytes short of the caller's SP. No other code keeps x30 above its CFA.
+ */
+static void mend_rule(struct ustack_rule *rule)
+{
+	const struct ustack_place *ra = &rule->saved[USTACK_TRACK_RA];
+	const struct ustack_place *fp = &rule->saved[USTACK_TRACK_FP];
+
+	if (rule->cfa_kind != USTACK_CFA_REGISTER || rule->cfa_register != USTACK_ARM64_SP ||
+	    ra->kind != USTACK_PLACE_AT_CFA || ra->offset != 8 || fp->kind != USTACK_PLACE_SAME ||
+	    rule->cfa_offset > MAX_RESOLVER_FRAME)
+		return;
+	rule->cfa_offset += PLT_PUSH;
+	rule->saved[USTACK_TRACK_RA].offset -= PLT_PUSH;
+}
+
 const struct ustack_arch ustack_arch_arm64 = {
 	.name = "aarch64",
 	.elf_machine = 183,
@@ -109,5 +129,6 @@ const struct ustack_arch ustack_arch_arm64 = {
 	.landing_pad = landing_pad,
 	.direct_jump = direct_jump,
 	.entry_stub_size = entry_stub_size,
+	.mend_rule = mend_rule,
 	.vdso_rule = ustack_arm64_vdso_rule,
 };

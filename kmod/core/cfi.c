@@ -444,6 +444,8 @@ static void row_to_rule(const struct run *run, struct ustack_rule *rule)
 		fault = USTACK_FAULT_SP_RULE;
 	if (fault)
 		ustack_rule_fail(rule, USTACK_FROM_EH_FRAME, fault);
+	else if (run->arch->mend_rule)
+		run->arch->mend_rule(rule);
 }
 
 u64 ustack_cfi_row_at(struct ustack_reader *reader, u64 address, struct ustack_rule *rule)

@@ -80,6 +80,8 @@ struct Machine {
     // multiple of plt_stride.
     unsigned plt_header_size;
     unsigned plt_stride;
+    // What a PLT pushes that the CFA of glibc's resolver leaves out.
+    unsigned uncounted_plt_push = 0;
 };
 
 extern const Machine machine;

@@ -15,6 +15,8 @@ struct Location {
 };
 
 struct Row {
+    // How far the CFA falls short of its definition.
+    unsigned shortfall = 0;
     bool is_signal_frame = false;
     Expression cfa;
     unsigned ra_column = 0;

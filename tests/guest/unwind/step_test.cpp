@@ -6,7 +6,6 @@
 namespace ustack::test {
 namespace {
 
-using testing::IsEmpty;
 using testing::IsSubsetOf;
 
 Verification step(const std::string &name, const Words &options = {}) {
@@ -37,6 +36,14 @@ void expect_all_complete(const Verification &run) {
     EXPECT_EQ(run.count("complete"), run.count("stacks")) << run;
 }
 
+void expect_table_faults_only_in(const Verification &run, Words excused) {
+#ifdef __aarch64__
+    // For an instruction or two, their CFI lags behind their code.
+    excused.append_range(Words{"_start", "_Fork", "ld-linux-aarch64.so.1"});
+#endif
+    EXPECT_THAT(places(run, "table_faults"), IsSubsetOf(excused));
+}
+
 TEST(Step, LoaderLazyBindingSignalAndException) {
     const Verification run = step("tour");
     EXPECT_GT(run.count("stacks"), 50000U);
@@ -44,15 +51,14 @@ TEST(Step, LoaderLazyBindingSignalAndException) {
     EXPECT_GT(run.summary.at("rule_sources").at("signal"), 0);
     // libgcc's two overwrite their own saved registers with the landing pad's. longjmp's CFI
     // fails in the same way; on x86-64, libc has no name for that part.
-    EXPECT_THAT(places(run, "table_faults"), IsSubsetOf({"_Unwind_RaiseException", "_Unwind_Resume",
-                                                         "siglongjmp", "libc.so.6"}));
+    expect_table_faults_only_in(run, {"_Unwind_RaiseException", "_Unwind_Resume", "siglongjmp", "libc.so.6"});
     EXPECT_THAT(places(run, "stops"),
                 testing::Not(testing::Contains(testing::StartsWith("lazy_"))));
 }
 
 TEST(Step, ThreadsChildrenAndTheProgramsOwnTrap) {
     const Verification run = step("family");
-    EXPECT_THAT(places(run, "table_faults"), IsEmpty());
+    expect_table_faults_only_in(run, {});
 }
 
 // A try takes several ticks, so it would never end by steps alone.
@@ -60,7 +66,7 @@ TEST(Step, GetsThroughTheVdsosRetryLoop) {
     const Verification run = step("clocks");
     EXPECT_EQ(run.count("command_status"), 0U);
     EXPECT_LT(run.count("stacks"), 50000U);
-    EXPECT_THAT(places(run, "table_faults"), IsEmpty());
+    expect_table_faults_only_in(run, {});
 }
 
 TEST(Step, RealignedStack) {

@@ -112,14 +112,17 @@ bool same_rule(const ustack_arch &arch, const ustack_rule &rule, Dwarf_Frame *fr
     if (rule.kind != USTACK_KIND_STEP || dwarf_frame_cfa(frame, &ops, &count) != 0)
         return false;
     const std::uint64_t cfa = cfa_by_core(rule, pc);
-    if (evaluate({ops, count}, 0, pc, false) != cfa ||
+    const std::uint64_t their_cfa = evaluate({ops, count}, 0, pc, false).value_or(0);
+    const bool is_arm64_resolver = &arch == &ustack_arch_arm64 && rule.cfa_register == arch.sp &&
+                                   by_libdw(frame, ra_column, their_cfa) == load(their_cfa + 8);
+    if (their_cfa + (is_arm64_resolver ? 16 : 0) != cfa ||
         signal != ((rule.marks & USTACK_MARK_SIGNAL) != 0))
         return false;
     for (int track = 0; track < USTACK_TRACKED; ++track) {
         const unsigned reg = arch.tracked[track];
         if (reg == USTACK_NO_REGISTER)
             continue;
-        const Value theirs = by_libdw(frame, track == USTACK_TRACK_RA ? ra_column : reg, cfa);
+        const Value theirs = by_libdw(frame, track == USTACK_TRACK_RA ? ra_column : reg, their_cfa);
         // libdw takes an rbx that the CFI does not mention for undefined.
         if (!theirs && track == USTACK_TRACK_EXTRA && rule.saved[track].kind == USTACK_PLACE_SAME)
             continue;

@@ -109,6 +109,7 @@ const Machine machine{
     .trampolines = trampolines,
     .plt_header_size = 32,
     .plt_stride = 4,
+    .uncounted_plt_push = 16,
 };
 
 // The vDSO is compiled code with no tables, so this follows any instruction.
