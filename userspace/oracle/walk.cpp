@@ -168,7 +168,8 @@ private:
         const Value cfa = evaluate(row.cfa, registers_, space_, std::nullopt);
         if (!cfa)
             return stop(frame, cfa.error());
-        const Value caller_sp = row.sp ? fetch(*row.sp, machine.sp, *cfa) : *cfa + row.shortfall - machine.cfa_bias;
+        const Value caller_sp =
+            row.sp ? fetch(*row.sp, machine.sp, *cfa) : *cfa + row.shortfall - machine.cfa_bias;
         if (!caller_sp)
             return stop(frame, caller_sp.error());
         const Value ra = fetch(row.ra, row.ra_column, *cfa);

@@ -51,7 +51,8 @@ TEST(Step, LoaderLazyBindingSignalAndException) {
     EXPECT_GT(run.summary.at("rule_sources").at("signal"), 0);
     // libgcc's two overwrite their own saved registers with the landing pad's. longjmp's CFI
     // fails in the same way; on x86-64, libc has no name for that part.
-    expect_table_faults_only_in(run, {"_Unwind_RaiseException", "_Unwind_Resume", "siglongjmp", "libc.so.6"});
+    expect_table_faults_only_in(
+        run, {"_Unwind_RaiseException", "_Unwind_Resume", "siglongjmp", "libc.so.6"});
     EXPECT_THAT(places(run, "stops"),
                 testing::Not(testing::Contains(testing::StartsWith("lazy_"))));
 }
