@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// The core runs as in the module: it asks for mappings anew in each walk, sees the stack a page at
-// a time, and gives each frame its object and file offset. The peers give addresses alone.
+// The core runs as in the module: it keeps its mappings while the address space is unchanged, sees
+// the stack a page at a time, and gives each frame its object and file offset. The peers give
+// addresses alone.
 #include "unwinders.hpp"
 
 #include "support/test.hpp"
@@ -146,7 +147,9 @@ std::array<void *, max_frames> addresses;
 void time_this_stack(Timings &timings, bool has_frame_pointers) {
     dl_iterate_phdr(add_object, nullptr);
     std::ranges::sort(mappings, {}, &ustack_mapping::end);
+    walk.same_mappings = false;
     const int count = by_core();
+    walk.same_mappings = true;
     bool same = by_libunwind() == count;
     // The first two frames lie at different calls.
     for (int i = 2; same && i < count; ++i)
