@@ -11,7 +11,9 @@ find_program(HELP2MAN help2man REQUIRED)
 function(ustack_manual_page page summary help_option)
     add_custom_command(OUTPUT ${page}.1 DEPENDS ustack VERBATIM
         COMMAND ${HELP2MAN} --no-info --name=${summary} --help-option=${help_option}
-            --version-string=${PROJECT_VERSION} --output=${page}.1 $<TARGET_FILE:ustack>
+            --version-string=${PROJECT_VERSION} --output=${page}.1
+            # help2man hands this to a shell, where a space in the checkout's path would split it.
+            $<PATH:RELATIVE_PATH,$<TARGET_FILE:ustack>,${PROJECT_BINARY_DIR}>
         COMMAND sed -i -e "s/^ustack \\\\-/${page} \\\\-/" -e "s/^.TH USTACK/.TH \\U${page}/" ${page}.1)
     add_custom_target(${page}-manual ALL DEPENDS ${page}.1)
     install(FILES ${PROJECT_BINARY_DIR}/${page}.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
