@@ -94,7 +94,7 @@ static u32 entry_stub_size(const u8 *code, u32 size)
 
 /*
  * glibc's lazy binding counts its CFA from where the PLT has pushed x16 and x30,
- * 16 bytes short of the caller's SP. No other code keeps x30 above its CFA.
+ * 16 bytes short of the caller's SP. No other code keeps x30 alone up there.
  */
 static void mend_rule(struct ustack_rule *rule)
 {

@@ -56,13 +56,14 @@ bool is_known(std::optional<std::uint64_t> number, RegisterSet known) {
     return number && *number < register_count && known[*number];
 }
 
-// Only the lazy resolver has its return address above a CFA that rests on SP.
+// Only the lazy resolver has its return address, without FP, above a CFA that rests on SP.
 bool is_resolver(const Row &row) {
     const Expression &ra = row.ra.expression;
     return row.cfa.size() == 1 && register_of(row.cfa[0]) == machine.sp &&
            row.ra.kind == Kind::in_memory &&
            has_atoms(ra, {DW_OP_call_frame_cfa, DW_OP_plus_uconst}) &&
-           ra[1].number == sizeof(std::uint64_t);
+           ra[1].number == sizeof(std::uint64_t) &&
+           !std::ranges::contains(row.saved, machine.fp, &std::pair<unsigned, Location>::first);
 }
 
 std::string describe(const Location &location) {
@@ -104,8 +105,6 @@ std::expected<Row, End> find_row(Dwarf_CFI *cfi, std::uint64_t address) {
     // libdw calls a scratch register undefined when the tables do not mention it.
     if (row.ra_column != machine.ra && row.ra.kind == Kind::undefined)
         row.ra.kind = Kind::unchanged;
-    if (is_resolver(row))
-        row.shortfall = machine.uncounted_plt_push;
 
     const unsigned real_registers = machine.has_link_register ? register_count : machine.ra;
     for (unsigned number = 0; number < real_registers; ++number) {
@@ -121,6 +120,8 @@ std::expected<Row, End> find_row(Dwarf_CFI *cfi, std::uint64_t address) {
                    has_atoms(location->expression, {DW_OP_call_frame_cfa})))
             row.sp = std::move(location);
     }
+    if (is_resolver(row))
+        row.shortfall = machine.uncounted_plt_push;
     return row;
 }
 

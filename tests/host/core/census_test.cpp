@@ -113,8 +113,10 @@ bool same_rule(const ustack_arch &arch, const ustack_rule &rule, Dwarf_Frame *fr
         return false;
     const std::uint64_t cfa = cfa_by_core(rule, pc);
     const std::uint64_t their_cfa = evaluate({ops, count}, 0, pc, false).value_or(0);
-    const bool is_arm64_resolver = &arch == &ustack_arch_arm64 && rule.cfa_register == arch.sp &&
-                                   by_libdw(frame, ra_column, their_cfa) == load(their_cfa + 8);
+    const bool is_arm64_resolver =
+        &arch == &ustack_arch_arm64 && rule.cfa_register == arch.sp &&
+        by_libdw(frame, ra_column, their_cfa) == load(their_cfa + 8) &&
+        by_libdw(frame, arch.tracked[USTACK_TRACK_FP], their_cfa) != load(their_cfa);
     if (their_cfa + (is_arm64_resolver ? 16 : 0) != cfa ||
         signal != ((rule.marks & USTACK_MARK_SIGNAL) != 0))
         return false;

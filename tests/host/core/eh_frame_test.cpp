@@ -74,13 +74,15 @@ TEST(EhFrame, ShapesOfS390xAndArm64) {
                     "cfa=sp+160 ra=[cfa-48] r13=[cfa-56]"},
                    {".cfi_register 15,16; .cfi_register 11,17", "cfa=sp+160 ra=same fp=r17"},
                    {".cfi_def_cfa_register 12", "cfa=r12+160 "}});
-    expect_shapes("aarch64", {{".cfi_negate_ra_state", "cfa=sp+0 ra=same signed"},
-                              {".cfi_register 30,15", "cfa=sp+0 ra=r15"},
-                              // glibc's lazy resolver, and longjmp.
-                              {".cfi_def_cfa sp,208; .cfi_offset 30,8", "cfa=sp+224 ra=[cfa-8]"},
-                              {".cfi_def_cfa x0,0; .cfi_offset 30,8", "cfa=r0+0 ra=[cfa+8]"},
-                              // SVE: SP + 8 * VG.
-                              {".cfi_escape 0xf,8,0x8f,0,0x92,46,0,0x38,0x1e,0x22", bad_cfa}});
+    expect_shapes("aarch64",
+                  {{".cfi_negate_ra_state", "cfa=sp+0 ra=same signed"},
+                   {".cfi_register 30,15", "cfa=sp+0 ra=r15"},
+                   // glibc's lazy resolver, then longjmp and libffi, which resemble it.
+                   {".cfi_def_cfa sp,208; .cfi_offset 30,8", "cfa=sp+224 ra=[cfa-8]"},
+                   {".cfi_def_cfa x0,0; .cfi_offset 30,8", "cfa=r0+0 ra=[cfa+8]"},
+                   {".cfi_offset 29,0; .cfi_offset 30,8", "cfa=sp+0 ra=[cfa+8] fp=[cfa]"},
+                   // SVE: SP + 8 * VG.
+                   {".cfi_escape 0xf,8,0x8f,0,0x92,46,0,0x38,0x1e,0x22", bad_cfa}});
     const Image other_column = Image::function(".cfi_return_column 0; nopr", "s390x");
     EXPECT_EQ(other_column.rule(eh_frame_only, other_column.address("f")), "cfa=sp+160 ra=r0");
 }
