@@ -36,11 +36,13 @@ void expect_all_complete(const Verification &run) {
     EXPECT_EQ(run.count("complete"), run.count("stacks")) << run;
 }
 
-void expect_table_faults_only_in(const Verification &run, Words excused) {
+void expect_table_faults_only_in(const Verification &run, const Words &functions) {
+    Words excused;
 #ifdef __aarch64__
     // For an instruction or two, their CFI lags behind their code.
-    excused.append_range(Words{"_start", "_Fork", "ld-linux-aarch64.so.1"});
+    excused = {"_start", "_Fork", "ld-linux-aarch64.so.1"};
 #endif
+    excused.append_range(functions);
     EXPECT_THAT(places(run, "table_faults"), IsSubsetOf(excused));
 }
 
