@@ -101,8 +101,9 @@ program(destructors destructors.c)
 program(mappings mappings.c)
 program(probed probed.c)
 program(clock clock.c)
-# Not a PIE, so that steps also cross a PLT without a header.
-program(clocks clocks.c LINK -static)
+# Not a PIE, so that steps also cross a PLT without a header. Wrapped, the weak calls that have libgcc
+# scan every FDE at start-up are left out; they take ten times the steps of all the rest.
+program(clocks clocks.c LINK -static -Wl,--wrap=__register_frame_info,--wrap=__deregister_frame_info)
 program(family family.c COMPILE -fPIE LINK -static-pie)
 program(tour tour.cpp LINK -static-libstdc++ -static-libgcc -Wl,-z,lazy,--as-needed ${lazy_callers})
 program(throwing throwing.cpp)
