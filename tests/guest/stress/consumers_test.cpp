@@ -35,7 +35,7 @@ TEST_F(Consumers, TraceFollowsProgramsWithoutTheirNoticing) {
 }
 
 TEST_F(Consumers, TraceMayBeKilledAtAnyMoment) {
-    const Background load({command_for({"departures", 0})});
+    const Load load({command_for({"departures", 0})});
     for (unsigned i = 0; i < scaled(1); i++) {
         auto tracer = must(client::Command::prepare(
             {"ustack", "trace", "-f", "-k", "-o", "/dev/null", "-p", text("{}", load.pid(0))}));

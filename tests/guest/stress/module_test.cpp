@@ -48,7 +48,7 @@ private:
 
 TEST_F(Module, UnloadsAndLoadsUnderLoad) {
     const Sleepers sleepers;
-    const Background load(
+    const Load load(
         {command_for({"departures", 0}), command_for({"one_file", 0, Relay::build(256)})});
     for (unsigned cycle = 0; cycle < sized(2, 200) && !HasFailure(); cycle++) {
         {
@@ -107,7 +107,7 @@ TEST_F(Module, FollowsProcessorsThatComeAndGo) {
 }
 
 TEST_F(Module, PausesAndClosesSessionsDuringAForkStorm) {
-    const Background storm({command_for({"forks", 0})});
+    const Load storm({command_for({"forks", 0})});
     std::uint64_t events = 0;
     for (unsigned i = 0; i < scaled(4) || events == 0; i++) {
         Watch watch({}, {});
@@ -133,7 +133,7 @@ int recent_thread(std::uint64_t age) {
 }
 
 TEST_F(Module, SnapshotsThreadsThatWakeExecAndExit) {
-    const Background load({command_for({"departures", 0}), command_for({"sleeps", 0})});
+    const Load load({command_for({"departures", 0}), command_for({"sleeps", 0})});
     Watch watch({}, {});
     Tally tally;
     for (unsigned i = 0; i < scaled(150) || !tally.ends.contains(End::complete); i++) {

@@ -130,7 +130,7 @@ TEST_F(Programs, AgreeWithTheOracle) {
     words.emplace_back("--");
     words.insert(words.end(), command.begin(), command.end());
 
-    const Background load({command_for({"one_file", 0, Relay::build(512)})});
+    const Load load({command_for({"one_file", 0, Relay::build(512)})});
     const Outcome outcome = run_ustack(words);
     ASSERT_EQ(outcome.status, 0) << outcome;
     EXPECT_GT(outcome.json_lines().back().at("complete"), 0);

@@ -45,7 +45,7 @@ TEST_F(Readers, ThatScribbleSpoilOnlyTheirOwnRing) {
 }
 
 TEST_F(Readers, ThatDieLetGoOfTheTasksThatTheyHold) {
-    const Background load({command_for({"one_file", 0, Relay::build(256)})});
+    const Load load({command_for({"one_file", 0, Relay::build(256)})});
     for (unsigned i = 0; i < scaled(2); i++) {
         Child reader([&] {
             Watch watch({.flags = USTACK_SETUP_VERIFY, .hold_ms = USTACK_MAX_HOLD_MS}, {});
@@ -204,7 +204,7 @@ private:
 };
 
 TEST_F(Readers, ThatSendRandomIoctlsHarmNoOtherSession) {
-    const Background load({command_for({"forks", 0})});
+    const Load load({command_for({"forks", 0})});
     Observer observer({}, Observer::Scope::system);
     std::atomic<unsigned> successes = 0;
     for (unsigned i = 0; i < scaled(5); i++) {

@@ -134,7 +134,7 @@ Tally Stress::trace(const Workload &workload, const std::function<void(Observer 
     return tally;
 }
 
-Background::Background(const std::vector<std::vector<std::string>> &commands) {
+Load::Load(const std::vector<std::vector<std::string>> &commands) {
     std::atomic_ref(shared_claims().stop) = 0;
     for (const auto &words : commands) {
         commands_.push_back(must(client::Command::prepare(words)));
@@ -143,7 +143,7 @@ Background::Background(const std::vector<std::vector<std::string>> &commands) {
     }
 }
 
-Background::~Background() {
+Load::~Load() {
     std::atomic_ref(shared_claims().stop) = 1;
     for (client::Command &command : commands_)
         EXPECT_EQ(command.wait().value_or(-1), 0);

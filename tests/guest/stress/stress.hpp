@@ -50,12 +50,12 @@ protected:
 };
 
 // Commands that run, and must succeed, until the end of the scope.
-class Background {
+class Load {
 public:
-    explicit Background(const std::vector<std::vector<std::string>> &commands);
-    Background(const Background &) = delete;
-    Background &operator=(const Background &) = delete;
-    ~Background();
+    explicit Load(const std::vector<std::vector<std::string>> &commands);
+    Load(const Load &) = delete;
+    Load &operator=(const Load &) = delete;
+    ~Load();
 
     [[nodiscard]] int pid(size_t index) const { return commands_.at(index).pid(); }
 
