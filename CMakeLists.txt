@@ -5,6 +5,7 @@ project(ustack VERSION 1.0.0 LANGUAGES C CXX ASM)
 
 option(USTACK_TESTS "Build the tests and their programs" ON)
 option(USTACK_WERROR "Treat warnings as errors" ON)
+option(USTACK_UNITY "Compile each folder's C++ files as one unit" ON)
 option(USTACK_INSTALL "Build the shared library and the manual pages, and install all" OFF)
 set(USTACK_ARCH "${CMAKE_SYSTEM_PROCESSOR}" CACHE STRING "x86_64, s390x or aarch64")
 set(USTACK_BINUTILS "" CACHE PATH "A binutils prefix for the test programs")

@@ -42,10 +42,21 @@ function(ustack_fill_target target)
     endforeach()
 endfunction()
 
+# Most of a C++ file's compile time goes to the templates that its neighbours instantiate too,
+# std::format above all, so a folder compiles as one unit. Its files' private names must differ.
+function(ustack_compile_as_one target)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${USTACK_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+    # GCC takes an included file for a header, whose classes cannot have members of private types.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+    file(GLOB c_sources *.c)
+    set_source_files_properties(${c_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
 # The static library ustack_NAME.
 function(ustack_library name)
     add_library(ustack_${name} STATIC)
     ustack_fill_target(ustack_${name} ${ARGN})
+    ustack_compile_as_one(ustack_${name})
     # Under emulation and in benchmarks the product's own speed counts.
     if(NOT CMAKE_BUILD_TYPE)
         target_compile_options(ustack_${name} PRIVATE -O2 -g1)
@@ -56,6 +67,7 @@ endfunction()
 function(ustack_suite target folder)
     add_executable(${target})
     ustack_fill_target(${target} ${ARGN})
+    ustack_compile_as_one(${target})
     target_link_libraries(${target} PRIVATE ustack_test_support)
     target_precompile_headers(${target} REUSE_FROM ustack_test_support)
     set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})

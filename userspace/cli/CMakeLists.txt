@@ -11,6 +11,7 @@ ustack_fill_target(ustack USES
     trace
     verify
 )
+ustack_compile_as_one(ustack)
 set_target_properties(ustack PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${USTACK_STAGE}/bin)
 # Loading libstdc++, libgcc_s and libm would be half of the start-up, which short profiles feel.
 target_link_options(ustack PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)

@@ -35,15 +35,15 @@ std::string HelpFormatter::make_help(const CLI::App *app, std::string name,
             options += entry(term_of(*option), option->get_description());
         }
     }
-    std::string commands;
+    std::string subcommands;
     for (const CLI::App *command : app->get_subcommands(nullptr))
-        commands += entry(command->get_name(), command->get_description());
+        subcommands += entry(command->get_name(), command->get_description());
 
     const auto section = [](std::string_view title, const std::string &entries) {
         return entries.empty() ? "" : text("{}:\n{}\n", title, entries);
     };
-    return text("Usage: {}{}\n\n{}.\n\n{}{}{}{}\n", usage, commands.empty() ? "" : " COMMAND",
-                app->get_description(), section("Commands", commands),
+    return text("Usage: {}{}\n\n{}.\n\n{}{}{}{}\n", usage, subcommands.empty() ? "" : " COMMAND",
+                app->get_description(), section("Commands", subcommands),
                 section("Arguments", operands), section("Options", options), app->get_footer());
 }
 

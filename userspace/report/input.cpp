@@ -16,9 +16,11 @@ Result<std::unique_ptr<recording::SampleSource>> open_input(const std::string &p
     if (!file && file.error().code == EACCES)
         return fail("{}; a recording is private to whoever made it, until chmod or chown",
                     file.error().message);
-    if (file && ftrace::is_trace(file->get()))
+    if (!file)
+        return std::unexpected(file.error());
+    if (ftrace::is_trace(file->get()))
         return ftrace::open_trace(file->get(), path);
-    return recording::open_recording(USTACK_TRY(std::move(file)), path);
+    return recording::open_recording(*std::move(file), path);
 }
 
 } // namespace ustack::report

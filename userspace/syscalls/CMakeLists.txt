@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 ustack_library(syscalls USES base PACKAGES libbpf)
 target_sources(ustack_syscalls PRIVATE names/file.cpp names/network.cpp names/process.cpp)
+# The table's short words would hide other files' names.
+set_source_files_properties(call_hints.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The calls' numbers are fixed by the ABI, and the running kernel does not list them.
 execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include asm/unistd.h -x c /dev/null

@@ -12,7 +12,7 @@ namespace {
 using Source = Length::Source;
 
 constexpr std::uint64_t unlimited = ~0ULL;
-constexpr std::uint64_t word = sizeof(std::uint64_t);
+constexpr std::uint64_t long_size = sizeof(std::uint64_t);
 const Type int_type{.size = sizeof(int), .is_signed = true};
 
 bool was_written(Direction direction, std::int64_t result) {
@@ -111,7 +111,7 @@ void Printer::pointer(const Field &field, std::uint64_t where, Span owner) {
 
 bool Printer::pointee(const Field &field, Span span, std::uint64_t length) {
     const std::uint64_t limit = setting_.limits.string_size;
-    const std::uint64_t known_bits = span.bytes.size() / word * 64;
+    const std::uint64_t known_bits = span.bytes.size() / long_size * 64;
     switch (field.target.shape) {
     case Shape::object:
         return object(field, span, length);
@@ -125,7 +125,7 @@ bool Printer::pointee(const Field &field, Span span, std::uint64_t length) {
     case Shape::environment:
         return strings(span);
     case Shape::cpu_set:
-        length = std::min(length / word, unlimited / 64) * 64;
+        length = std::min(length / long_size, unlimited / 64) * 64;
         [[fallthrough]];
     case Shape::descriptor_set:
         if (length > 0 && known_bits == 0)
@@ -192,19 +192,20 @@ bool Printer::string(Span span, std::uint64_t limit) {
 }
 
 bool Printer::strings(Span span) {
-    if (span.bytes.size() < word)
+    if (span.bytes.size() < long_size)
         return false;
     const Field item{.target = {Shape::string}};
     List list;
     out_ += '[';
     std::uint64_t at = 0;
-    const auto known = [&] { return at + word <= span.bytes.size(); };
-    for (; known() && at / word < setting_.limits.items() && load_number(span, at, word) != 0;
-         at += word) {
+    const auto known = [&] { return at + long_size <= span.bytes.size(); };
+    for (; known() && at / long_size < setting_.limits.items() &&
+           load_number(span, at, long_size) != 0;
+         at += long_size) {
         next(list);
-        pointer(item, load_number(span, at, word), {});
+        pointer(item, load_number(span, at, long_size), {});
     }
-    close_array(list, !known() || load_number(span, at, word) != 0);
+    close_array(list, !known() || load_number(span, at, long_size) != 0);
     return true;
 }
 
@@ -283,7 +284,7 @@ bool Printer::chain(const Target &target, Span span, std::uint64_t size) {
         else
             control_data(type, rest, data);
         close_record(fields);
-        at += (length + word - 1) / word * word;
+        at += (length + long_size - 1) / long_size * long_size;
     }
     close_array(list, at < size);
     return true;

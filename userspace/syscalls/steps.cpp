@@ -11,8 +11,8 @@ namespace {
 
 using Source = Length::Source;
 
-constexpr std::uint8_t word = sizeof(std::uint64_t);
-constexpr ustack_operand maximum{USTACK_OPERAND_MAXIMUM, word, 0};
+constexpr std::uint8_t word_size = sizeof(std::uint64_t);
+constexpr ustack_operand maximum{USTACK_OPERAND_MAXIMUM, word_size, 0};
 // 1,024 descriptors, as in an fd_set, and 8,192 CPUs.
 constexpr std::uint32_t descriptor_set_size = 128;
 constexpr std::uint32_t cpu_set_size = 1024;
@@ -61,11 +61,12 @@ bool has_socket_address(const Type &type) {
 ustack_operand Planner::count_of(const Length &length, std::uint32_t base) const {
     switch (length.source) {
     case Source::argument: {
-        const bool narrow = call_.parameters.at(length.index).type->size < word;
-        return {USTACK_OPERAND_ARGUMENT, narrow ? std::uint8_t{sizeof(int)} : word, length.index};
+        const bool narrow = call_.parameters.at(length.index).type->size < word_size;
+        return {USTACK_OPERAND_ARGUMENT, narrow ? std::uint8_t{sizeof(int)} : word_size,
+                length.index};
     }
     case Source::result:
-        return {USTACK_OPERAND_RESULT, word, 0};
+        return {USTACK_OPERAND_RESULT, word_size, 0};
     case Source::pointed:
         return {USTACK_OPERAND_FIELD, sizeof(int), 0};
     case Source::member:
@@ -104,10 +105,10 @@ void Planner::add_target(const Target &target, ustack_step step) {
         [[fallthrough]];
     case Shape::strings:
         step.kind = USTACK_STEP_TERMINATED;
-        add(limits_.items() + 1, word);
+        add(limits_.items() + 1, word_size);
         return add_target(
             {Shape::string},
-            {.depth = deeper, .address = {USTACK_OPERAND_FIELD, word, 0}, .count = maximum});
+            {.depth = deeper, .address = {USTACK_OPERAND_FIELD, word_size, 0}, .count = maximum});
     case Shape::descriptor_set:
         step.count = maximum;
         return add(descriptor_set_size);
@@ -137,7 +138,7 @@ void Planner::add_members(const Type &type, std::uint32_t base, std::uint8_t dep
         const auto offset = static_cast<std::uint16_t>(base + member.bit_offset / 8);
         add_members(*member.type, offset, depth);
         add_target(member.target, {.depth = depth,
-                                   .address = {USTACK_OPERAND_FIELD, word, offset},
+                                   .address = {USTACK_OPERAND_FIELD, word_size, offset},
                                    .count = count_of(member.target.length, base)});
     }
 }
@@ -147,14 +148,14 @@ void Planner::add_parameter(std::uint16_t index) {
     if (!target.followed())
         return;
     ustack_step step{.when = times_for(target.direction),
-                     .address = {USTACK_OPERAND_ARGUMENT, word, index},
+                     .address = {USTACK_OPERAND_ARGUMENT, word_size, index},
                      .count = count_of(target.length, 0)};
 
     if (target.length.source == Source::pointed) {
         steps_.push_back({.when = step.when,
                           .item_size = sizeof(int),
                           .max_items = 1,
-                          .address = {USTACK_OPERAND_ARGUMENT, word, target.length.index},
+                          .address = {USTACK_OPERAND_ARGUMENT, word_size, target.length.index},
                           .count = maximum});
         step.depth = 1;
     } else if (target.is_output() && target.type && has_socket_address(*target.type)) {

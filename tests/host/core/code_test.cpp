@@ -9,10 +9,9 @@ namespace {
 
 constexpr std::uint64_t handler = Machine::code + 0x104;
 constexpr std::uint64_t interrupted = Machine::code + 0x200;
-constexpr std::uint64_t outermost = Machine::code + 0x304;
+constexpr std::uint64_t outermost_pc = Machine::code + 0x304;
 constexpr std::uint64_t other = 0x900000;
 constexpr std::uint64_t trampoline = other + 0x40;
-constexpr std::uint64_t sp = Machine::sp;
 
 struct SignalFrame {
     const char *name;
@@ -35,7 +34,7 @@ protected:
             machine.describe(trampoline, step(15, 160, 0));
         }
         machine.describe(handler & ~15ULL, step(arch.sp, arch.cfa_bias + 16, -8));
-        machine.describe(outermost & ~15ULL, only(USTACK_KIND_OUTERMOST));
+        machine.describe(outermost_pc & ~15ULL, only(USTACK_KIND_OUTERMOST));
         ustack_rule from_scratch = step(arch.sp, arch.cfa_bias + 16, 0);
         from_scratch.saved[USTACK_TRACK_RA] = {.kind = USTACK_PLACE_IN_REGISTER,
                                                .base = GetParam().scratch_register};
@@ -45,7 +44,7 @@ protected:
     void push_frame(std::uint64_t at, std::uint64_t pc, std::uint64_t interrupted_sp) {
         machine.store(at + GetParam().pc, pc);
         machine.store(at + GetParam().sp, interrupted_sp);
-        machine.store(at + GetParam().scratch, outermost);
+        machine.store(at + GetParam().scratch, outermost_pc);
     }
 
     const ustack_arch &arch = *GetParam().arch;
@@ -59,7 +58,7 @@ TEST_P(Signal, NestedFramesOnAnotherStackAreCrossed) {
     machine.store(lower_stack + arch.cfa_bias + 8, trampoline);
     push_frame(lower_stack + 16, interrupted, sp + 0x800);
     EXPECT_EQ(machine.walk(handler),
-              (Walked{{handler, trampoline, handler, trampoline, interrupted, outermost},
+              (Walked{{handler, trampoline, handler, trampoline, interrupted, outermost_pc},
                       End::complete,
                       "!eh_frame signal !eh_frame signal !eh_frame -"}));
 }
@@ -68,7 +67,7 @@ TEST_P(Signal, TheFirstFrameMayBeInTheTrampolineOrJustPastIt) {
     push_frame(sp, interrupted, sp + 0x800);
     const std::uint64_t end = trampoline + GetParam().code.size();
     for (const std::uint64_t pc : {trampoline, end - (&arch == &ustack_arch_arm64 ? 4 : 2), end})
-        EXPECT_EQ(machine.walk(pc).addresses, (std::vector{pc, interrupted, outermost}));
+        EXPECT_EQ(machine.walk(pc).addresses, (std::vector{pc, interrupted, outermost_pc}));
 }
 
 TEST_P(Signal, AForgedFrameEndsWithAReason) {
@@ -133,9 +132,9 @@ void expect_caller_throughout_plt(const ustack_arch &arch, const std::string &fl
     Machine machine(arch);
     machine.sources = USTACK_SOURCE_SFRAME;
     machine.map(other, image);
-    machine.describe(outermost & ~15ULL, only(USTACK_KIND_OUTERMOST));
+    machine.describe(outermost_pc & ~15ULL, only(USTACK_KIND_OUTERMOST));
     machine.describe(handler & ~15ULL, step(arch.sp, arch.cfa_bias + 16, -8));
-    machine.store(sp + arch.cfa_bias + 8, outermost);
+    machine.store(sp + arch.cfa_bias + 8, outermost_pc);
     if (arch.link_register)
         machine.registers.value[arch.tracked[USTACK_TRACK_RA]] = handler;
     else
@@ -155,7 +154,7 @@ void expect_caller_throughout_plt(const ustack_arch &arch, const std::string &fl
         const std::uint64_t pc = other + image.offset(std::stoull(line, nullptr, 16));
         machine.registers.value[arch.sp] = entry_sp - pushed;
         EXPECT_EQ(machine.walk(pc),
-                  (Walked{{pc, handler, outermost}, End::complete, "!entry eh_frame -"}))
+                  (Walked{{pc, handler, outermost_pc}, End::complete, "!entry eh_frame -"}))
             << line;
         ++stops;
         if (is("push") || is("stp"))
@@ -198,12 +197,13 @@ TEST(Clone, TheParentHasItsCallerAndTheChildHasNone) {
         ustack_mapping &mapping = machine.map(other, libc);
         mapping.bias = after - 0x100 - other;
         machine.write(other + 0x100 - 32, {found.end() - 32, found.end() + 32});
-        machine.describe(outermost & ~15ULL, only(USTACK_KIND_OUTERMOST));
-        machine.registers.value[arch->tracked[USTACK_TRACK_RA]] = outermost;
-        machine.store(sp, outermost);
+        machine.describe(outermost_pc & ~15ULL, only(USTACK_KIND_OUTERMOST));
+        machine.registers.value[arch->tracked[USTACK_TRACK_RA]] = outermost_pc;
+        machine.store(sp, outermost_pc);
         EXPECT_EQ(machine.walk(other + 0x100), (Walked{{other + 0x100}, End::complete, "!-"}));
         machine.registers.value[arch->syscall_result] = 77;
-        EXPECT_EQ(machine.walk(other + 0x100).addresses, (std::vector{other + 0x100, outermost}));
+        EXPECT_EQ(machine.walk(other + 0x100).addresses,
+                  (std::vector{other + 0x100, outermost_pc}));
     }
 }
 
@@ -262,11 +262,11 @@ TEST(Arm64Vdso, CodeThatCannotBeFollowedHasNoRule) {
                                      "-shared -nostdlib");
     Machine machine(ustack_arch_arm64);
     machine.map(other, image).vdso = true;
-    machine.describe(outermost & ~15ULL, only(USTACK_KIND_OUTERMOST));
-    machine.registers.value[30] = outermost;
+    machine.describe(outermost_pc & ~15ULL, only(USTACK_KIND_OUTERMOST));
+    machine.registers.value[30] = outermost_pc;
     const auto at = [&](const char *name) { return other + image.offset(image.address(name)); };
     EXPECT_EQ(machine.walk(at("leaf")),
-              (Walked{{at("leaf"), outermost}, End::complete, "!entry -"}));
+              (Walked{{at("leaf"), outermost_pc}, End::complete, "!entry -"}));
     for (const char *name : {"endless", "indirect", "dynamic", "forgetful"})
         EXPECT_EQ(machine.walk(at(name)).end, End::no_rule) << name;
 }

@@ -68,6 +68,8 @@ private:
     std::map<std::pair<std::uint64_t, ustack_tables>, ustack_rule> rules_;
 };
 
+inline constexpr std::uint64_t sp = Machine::sp;
+
 // CFA = base + offset. A place of 0 is "same".
 ustack_rule step(unsigned base, int offset, int ra, int fp = 0,
                  ustack_origin origin = USTACK_FROM_EH_FRAME);

@@ -15,7 +15,6 @@ constexpr std::uint64_t b = a + 0x10;
 constexpr std::uint64_t c = a + 0x20;
 constexpr std::uint64_t outermost = a + 0x30;
 constexpr std::uint64_t elsewhere = 0x900000;
-constexpr std::uint64_t sp = Machine::sp;
 
 template <const ustack_arch &Arch>
 struct On : testing::Test, Machine {
