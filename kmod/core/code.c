@@ -59,6 +59,17 @@ bool ustack_find_clone(struct ustack_walk *walk, const struct ustack_mapping *ma
 	return true;
 }
 
+bool ustack_find_landing_pad(struct ustack_walk *walk, const struct ustack_mapping *mapping,
+			     u32 *size)
+{
+	struct ustack_code code = {};
+
+	if (!read_around(walk, mapping, &code))
+		return false;
+	*size = walk->arch->landing_pad(code.bytes + code.before);
+	return true;
+}
+
 struct code_window {
 	struct ustack_window window;
 	struct ustack_walk *walk;

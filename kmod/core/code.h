@@ -18,6 +18,13 @@ bool ustack_find_trampoline(struct ustack_walk *walk, const struct ustack_mappin
  */
 bool ustack_find_clone(struct ustack_walk *walk, const struct ustack_mapping *mapping, bool *found);
 
+/*
+ * Sets @size to that of the landing pad at the PC, which is exact, or to 0.
+ * Returns false if the code could not be read.
+ */
+bool ustack_find_landing_pad(struct ustack_walk *walk, const struct ustack_mapping *mapping,
+			     u32 *size);
+
 /* Gives the rule in a PLT stub, or in a vDSO that has no tables. */
 bool ustack_rule_from_code(struct ustack_walk *walk, const struct ustack_mapping *mapping,
 			   struct ustack_rule *rule);

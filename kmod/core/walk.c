@@ -59,19 +59,43 @@ static bool may_hide_trampoline(const struct ustack_walk *walk,
 	return !walk->arch->described_signal && (mapping->vdso || !walk->state.exact);
 }
 
+/* Whether the frame is an interrupted one, and @rule says that its function has saved nothing. */
+static bool looks_untouched(const struct ustack_walk *walk, const struct ustack_rule *rule)
+{
+	return walk->state.exact && rule->kind == USTACK_KIND_STEP &&
+	       rule->cfa_offset == walk->arch->cfa_bias &&
+	       rule->saved[USTACK_TRACK_RA].kind == USTACK_PLACE_SAME;
+}
+
+/*
+ * Assembly that is not entered by a call, such as _start, states its own CFI
+ * only after the landing pad. The pad changes nothing, so that rule holds at it
+ * too. Returns whether @rule may be cached.
+ */
+static bool skip_landing_pad(struct ustack_walk *walk, const struct ustack_mapping *mapping,
+			     struct ustack_rule *rule)
+{
+	struct ustack_rule next = { .kind = USTACK_KIND_HOLE };
+	u32 size;
+
+	if (!ustack_find_landing_pad(walk, mapping, &size))
+		return false;
+	if (!size)
+		return true;
+	walk->ops->find_rule(walk, mapping, lookup_address(walk) + size + mapping->bias,
+			     walk->tables, &next);
+	if (next.kind == USTACK_KIND_STEP || next.kind == USTACK_KIND_OUTERMOST)
+		*rule = next;
+	return false;
+}
+
 /*
  * Parent and child leave clone's system call at one PC, and no table can
  * describe both. On x86-64 there is a hole; elsewhere, the parent's rule.
  */
 static bool may_be_clone(const struct ustack_walk *walk, const struct ustack_rule *rule)
 {
-	const struct ustack_arch *arch = walk->arch;
-
-	if (!walk->state.exact)
-		return false;
-	return rule->kind == USTACK_KIND_HOLE ||
-	       (rule->kind == USTACK_KIND_STEP && rule->cfa_offset == arch->cfa_bias &&
-		rule->saved[USTACK_TRACK_RA].kind == USTACK_PLACE_SAME);
+	return (walk->state.exact && rule->kind == USTACK_KIND_HOLE) || looks_untouched(walk, rule);
 }
 
 static void settle_clone(const struct ustack_walk *walk, struct ustack_rule *rule)
@@ -104,6 +128,8 @@ static int step_in_code(struct ustack_walk *walk, const struct ustack_mapping *m
 		*origin = USTACK_FROM_SIGNAL;
 		return ustack_step_signal(walk, layout);
 	}
+	if (looks_untouched(walk, &rule))
+		cacheable &= skip_landing_pad(walk, mapping, &rule);
 	if (may_be_clone(walk, &rule))
 		cacheable &= ustack_find_clone(walk, mapping, &in_clone);
 	if (in_clone)

@@ -82,6 +82,8 @@ struct Machine {
     unsigned plt_stride;
     // What a PLT pushes that the CFA of glibc's resolver leaves out.
     unsigned uncounted_plt_push = 0;
+    // An instruction that changes nothing, and that glibc's assembly puts ahead of its true CFI.
+    std::string_view undescribed_pad;
 };
 
 extern const Machine machine;

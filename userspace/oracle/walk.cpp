@@ -88,7 +88,7 @@ private:
         std::expected<const Row *, End> row = std::unexpected(End::no_rule);
         Coverage sframe = Coverage::none;
         if (const auto address = frame.code_address()) {
-            const auto &found = image->row_at(*address);
+            const auto &found = image->row_at(past_pad(frame, *address));
             row = found ? decltype(row)(&*found) : std::unexpected(found.error());
             if (may_use(USTACK_SOURCE_SFRAME))
                 sframe = image->sframe_at(*address);
@@ -115,6 +115,14 @@ private:
             frame.allowed_ends.add(End::no_progress);
         }
         return row;
+    }
+
+    [[nodiscard]] ElfAddress past_pad(const Frame &frame, ElfAddress address) const {
+        const std::string_view pad = machine.undescribed_pad;
+        if (pad.empty() || !frame.exact || !space_.holds(registers_.pc, pad))
+            return address;
+        const ElfAddress next{std::to_underlying(address) + pad.size()};
+        return frame.mapping->image->row_at(next) ? next : address;
     }
 
     [[nodiscard]] bool in_entry_stub(const Frame &frame) const {

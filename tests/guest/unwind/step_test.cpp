@@ -39,8 +39,8 @@ void expect_all_complete(const Verification &run) {
 void expect_table_faults_only_in(const Verification &run, const Words &functions) {
     Words excused;
 #ifdef __aarch64__
-    // For an instruction or two, their CFI lags behind their code.
-    excused = {"_start", "_Fork", "ld-linux-aarch64.so.1"};
+    // For an instruction or two, its CFI lags behind its code.
+    excused = {"_Fork"};
 #endif
     excused.append_range(functions);
     EXPECT_THAT(places(run, "table_faults"), IsSubsetOf(excused));
@@ -49,7 +49,12 @@ void expect_table_faults_only_in(const Verification &run, const Words &functions
 TEST(Step, LoaderLazyBindingSignalAndException) {
     const Verification run = step("tour");
     EXPECT_GT(run.count("stacks"), 50000U);
+#ifdef __aarch64__
+    // libgcc's tables are false for 1,100 instructions of each of the two landings; see below.
+    EXPECT_GT(run.count("complete") + 2 * 1200, run.count("stacks") * 999 / 1000);
+#else
     EXPECT_GT(run.count("complete"), run.count("stacks") * 99 / 100);
+#endif
     EXPECT_GT(run.summary.at("rule_sources").at("signal"), 0);
     // libgcc's two overwrite their own saved registers with the landing pad's. longjmp's CFI
     // fails in the same way; on x86-64, libc has no name for that part.

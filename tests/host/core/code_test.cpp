@@ -207,6 +207,31 @@ TEST(Clone, TheParentHasItsCallerAndTheChildHasNone) {
     }
 }
 
+TEST(LandingPad, TakesTheRuleThatGlibcStatesOnlyAfterIt) {
+    const Image loader(stock("aarch64", "/usr/lib/aarch64-linux-gnu/ld-linux-aarch64.so.1"));
+    const auto walk_from_pad_before = [&](const std::vector<std::uint8_t> &instruction) {
+        std::vector<std::uint8_t> code{0x5f, 0x24, 0x03, 0xd5};
+        code.append_range(instruction);
+        const auto found = std::ranges::search(loader.bytes, code);
+        EXPECT_FALSE(found.empty());
+
+        Machine machine(ustack_arch_arm64);
+        machine.map(other, loader).bias = found.begin() - loader.bytes.begin() - 0x100 - other;
+        machine.write(other + 0x100, code);
+        machine.describe(handler & ~15ULL, step(ustack_arch_arm64.sp, 16, -8));
+        machine.describe(outermost_pc & ~15ULL, only(USTACK_KIND_OUTERMOST));
+        machine.registers.value[30] = handler;
+        // What the PLT has pushed, then its caller's frame.
+        machine.store(sp + 8, handler);
+        machine.store(sp + 24, outermost_pc);
+        return machine.walk(other + 0x100).addresses;
+    };
+    // _start, with mov x29, #0; the lazy resolver, with stp x8, x9, [sp, #-208]!
+    EXPECT_EQ(walk_from_pad_before({0x1d, 0x00, 0x80, 0xd2}), std::vector{other + 0x100});
+    EXPECT_EQ(walk_from_pad_before({0xe8, 0x27, 0xb3, 0xa9}),
+              (std::vector{other + 0x100, handler, outermost_pc}));
+}
+
 // Whether following the code gives at every instruction what the compiler's own CFI gives.
 TEST(Arm64Vdso, FollowingTheCodeGivesTheCompilersRules) {
     const Image image = Image::build(

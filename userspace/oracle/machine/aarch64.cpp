@@ -110,6 +110,7 @@ const Machine machine{
     .plt_header_size = 32,
     .plt_stride = 4,
     .uncounted_plt_push = 16,
+    .undescribed_pad = "\x5f\x24\x03\xd5"sv, // bti c
 };
 
 // The vDSO is compiled code with no tables, so this follows any instruction.
@@ -158,10 +159,13 @@ CloneSide side_of_clone(Memory &memory, const Registers &registers) {
     return CloneSide::neither;
 }
 
-// The processor's own way, so that the module's mask is not taken on trust.
+// The processor's own way, so that the module's mask is not taken on trust. The garbage that
+// false CFI yields may have bit 55 set, which would make the processor strip it as a kernel
+// address.
 std::uint64_t strip_signature(std::uint64_t address) {
-    return reinterpret_cast<std::uint64_t>(
-        __builtin_aarch64_xpaclri(reinterpret_cast<void *>(address)));
+    const std::uint64_t half = address & std::uint64_t{1} << 55;
+    return half | reinterpret_cast<std::uint64_t>(
+                      __builtin_aarch64_xpaclri(reinterpret_cast<void *>(address ^ half)));
 }
 
 } // namespace ustack::oracle
