@@ -134,8 +134,7 @@ TEST_F(Pmu, ReachesPythonsOutermostFrameSystemWide) {
 
 TEST_F(Pmu, KeepsToPerfsDepthLimit) {
     const Setting limit("/proc/sys/kernel/perf_event_max_stack", "200");
-    record({"-e", "ustack//", "-F", "200", "--", "bash", "-c",
-            R"(timeout 1 "$0" 300 1000000000; true)", caller()});
+    record({"-e", "ustack//", "-F", "200", "--", caller(), "300", "200000"});
     std::size_t deepest = 0;
     for (const Chain &chain : chains_of("caller"))
         deepest = std::max(deepest, chain.size());
