@@ -39,8 +39,8 @@ void expect_all_complete(const Verification &run) {
 void expect_table_faults_only_in(const Verification &run, const Words &functions) {
     Words excused;
 #ifdef __aarch64__
-    // For an instruction or two, its CFI lags behind its code.
-    excused = {"_Fork"};
+    // _Fork's CFI lags behind its code, and a static _start's also covers a jump to main.
+    excused = {"_Fork", "_start"};
 #endif
     excused.append_range(functions);
     EXPECT_THAT(places(run, "table_faults"), IsSubsetOf(excused));
