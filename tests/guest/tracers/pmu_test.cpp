@@ -134,7 +134,8 @@ TEST_F(Pmu, ReachesPythonsOutermostFrameSystemWide) {
 
 TEST_F(Pmu, KeepsToPerfsDepthLimit) {
     const Setting limit("/proc/sys/kernel/perf_event_max_stack", "200");
-    record({"-e", "ustack//", "-F", "200", "--", caller(), "300", "200000"});
+    // Slowly: under emulation, a walk this deep takes milliseconds.
+    record({"-e", "ustack//", "-F", "40", "--", caller(), "300", "1000000"});
     std::size_t deepest = 0;
     for (const Chain &chain : chains_of("caller"))
         deepest = std::max(deepest, chain.size());
