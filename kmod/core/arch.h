@@ -52,6 +52,8 @@ struct ustack_arch {
 	/* A leaf's clone call, up to where it tests the result. The child has a new stack. */
 	const struct ustack_pattern *clones;
 	u8 syscall_result;
+	/* Another instruction's tail can equal a trampoline, so only the vDSO's count once passed. */
+	bool short_trampolines;
 	/* The size of an instruction at @code (16 bytes) that only marks a target, or 0. */
 	u32 (*landing_pad)(const u8 *code);
 	/* Whether @code is a direct jump, and how far it goes. */

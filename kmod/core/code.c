@@ -16,34 +16,44 @@ static bool read_between(struct ustack_walk *walk, const struct ustack_mapping *
 				  USTACK_PATTERN_REACH);
 	code->after = ustack_min(ustack_min(mapping->end - code->pc, end - code->pc),
 				 USTACK_PATTERN_REACH);
+	/* A call may be the last thing in its mapping. */
+	if (!code->before && !code->after)
+		return true;
 	return walk->ops->read_code(walk, mapping, code->pc - code->before, code->bytes,
 				    code->before + code->after);
 }
 
-static bool read_around(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-			struct ustack_code *code)
+/* Reads around the PC, but nothing below @start. */
+static bool read_from(struct ustack_walk *walk, const struct ustack_mapping *mapping, u64 start,
+		      struct ustack_code *code)
 {
 	u64 page;
 
 	code->pc = walk->state.registers.pc;
 	page = code->pc - code->pc % SMALLEST_PAGE;
 	/* The page next door may never have been touched. */
-	return read_between(walk, mapping, mapping->start, mapping->end, code) ||
-	       read_between(walk, mapping, page, page + SMALLEST_PAGE, code);
+	return read_between(walk, mapping, start, mapping->end, code) ||
+	       read_between(walk, mapping, start > page ? start : page, page + SMALLEST_PAGE, code);
+}
+
+static bool read_around(struct ustack_walk *walk, const struct ustack_mapping *mapping,
+			struct ustack_code *code)
+{
+	return read_from(walk, mapping, mapping->start, code);
 }
 
 bool ustack_find_trampoline(struct ustack_walk *walk, const struct ustack_mapping *mapping,
 			    const struct ustack_signal_layout **layout)
 {
+	/* A handler returns to the trampoline's start and nowhere else. */
+	bool look_back = walk->state.exact && (mapping->vdso || !walk->arch->short_trampolines);
 	struct ustack_match match;
 	struct ustack_code code;
 
 	*layout = NULL;
-	if (!read_around(walk, mapping, &code))
+	if (!read_from(walk, mapping, look_back ? mapping->start : walk->state.registers.pc, &code))
 		return false;
-	/* A handler returns to the trampoline's start and nowhere else. */
-	if (ustack_match_code(walk->arch->trampolines, &code, &match) &&
-	    (walk->state.exact || !match.at))
+	if (ustack_match_code(walk->arch->trampolines, &code, &match))
 		*layout = match.pattern->signal;
 	return true;
 }

@@ -161,6 +161,7 @@ const struct ustack_arch ustack_arch_s390x = {
 	.stubs = stubs,
 	.clones = clones,
 	.syscall_result = R2,
+	.short_trampolines = true,
 	.landing_pad = landing_pad,
 	.direct_jump = direct_jump,
 	.entry_stub_size = entry_stub_size,

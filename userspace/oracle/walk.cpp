@@ -12,9 +12,13 @@ using Kind = Location::Kind;
 // How far an entry stub moves the stack pointer from where the kernel left it.
 constexpr std::uint64_t entry_stub_reach = 4096;
 
-const Trampoline *match_trampoline(Memory &memory, std::uint64_t address, bool exact) {
+const Trampoline *match_trampoline(Memory &memory, const Frame &frame) {
+    const std::uint64_t address = std::to_underlying(frame.address);
     for (const Trampoline &trampoline : machine.trampolines) {
-        for (const unsigned into : exact ? trampoline.boundaries : trampoline.boundaries.first(1)) {
+        // Two bytes behind the PC may be the end of any longer instruction.
+        const bool is_telling = trampoline.code.size() > 2 || frame.mapping->path == "[vdso]";
+        for (const unsigned into :
+             frame.exact && is_telling ? trampoline.boundaries : trampoline.boundaries.first(1)) {
             if (memory.holds(address - into, trampoline.code))
                 return &trampoline;
         }
@@ -298,15 +302,14 @@ Frame locate(AddressSpace &space, std::uint64_t address, bool exact) {
 }
 
 const Trampoline *find_trampoline(AddressSpace &space, const Frame &frame) {
-    const std::uint64_t address = std::to_underlying(frame.address);
     if (!frame.mapping)
         return nullptr;
     if (!frame.mapping->image || !frame.mapping->image->has_tables())
-        return match_trampoline(space, address, frame.exact);
+        return match_trampoline(space, frame);
     const auto [note, is_new] =
         frame.mapping->image->trampolines.try_emplace({frame.offset, frame.exact});
     if (is_new)
-        note->second = match_trampoline(space, address, frame.exact);
+        note->second = match_trampoline(space, frame);
     return note->second;
 }
 

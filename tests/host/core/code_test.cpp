@@ -102,6 +102,27 @@ INSTANTIATE_TEST_SUITE_P(
                     15}),
     [](const auto &each) { return each.param.name; });
 
+TEST(SignalRule, TheTailOfAnS390xInstructionIsNoTrampoline) {
+    Machine machine(ustack_arch_s390x);
+    machine.map(other, USTACK_MAPPING_TABLES, 2);
+    machine.write(trampoline - 4, {0xa7, 0x74, 0x0a, 0xad}); // jne
+    machine.store(sp + 344, interrupted);
+    machine.store(sp + 472, sp + 0x800);
+    EXPECT_EQ(machine.walk(trampoline), (Walked{{trampoline}, End::no_rule, "!-"}));
+}
+
+TEST(SignalRule, S390xTrampolinesSideBySideAreToldApart) {
+    Machine machine(ustack_arch_s390x);
+    machine.map(other, USTACK_MAPPING_TABLES, 2);
+    machine.write(trampoline - 2, {0x0a, 0x77, 0x0a, 0xad});
+    machine.describe(handler & ~15ULL, step(15, 160 + 16, -8));
+    machine.describe(interrupted, only(USTACK_KIND_OUTERMOST));
+    machine.store(sp + 160 + 8, trampoline);
+    machine.store(sp + 16 + 344, interrupted);
+    machine.store(sp + 16 + 472, sp + 0x800);
+    EXPECT_EQ(machine.walk(handler).addresses, (std::vector{handler, trampoline, interrupted}));
+}
+
 TEST(SignalRule, GlibcsTrampolineIsKnownByItsCfi) {
     const Image image = Image::function(".cfi_signal_frame; .cfi_escape 0xf,4,0x77,0xa0,1,6;"
                                         ".cfi_escape 0x10,7,3,0x77,0xa0,1;"

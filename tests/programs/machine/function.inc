@@ -28,10 +28,13 @@
 	.endr
 	.endm
 
-/* A function that is never run, and whose last row is wrong for whatever follows it. */
+/*
+ * A function that is never run, and whose last row is wrong for whatever follows it. On s390x it
+ * ends in the two bytes of a signal trampoline.
+ */
 	.macro	decoy
 	.cfi_startproc
 	.cfi_adjust_cfa_offset 256
-	.long	0
+	.long	0x0aad
 	.cfi_endproc
 	.endm
