@@ -18,7 +18,7 @@ const Trampoline *match_trampoline(Memory &memory, const Frame &frame) {
         // Two bytes behind the PC may be the end of any longer instruction.
         const bool is_telling = trampoline.code.size() > 2 || frame.mapping->path == "[vdso]";
         for (const unsigned into :
-             frame.exact && is_telling ? trampoline.boundaries : trampoline.boundaries.first(1)) {
+             frame.exact &&is_telling ? trampoline.boundaries : trampoline.boundaries.first(1)) {
             if (memory.holds(address - into, trampoline.code))
                 return &trampoline;
         }
