@@ -39,7 +39,7 @@ int main(int count, char **words) {
     long long taken[3] = {0};
     sleeping = count > 1 && strcmp(words[1], "sleep") == 0;
     // Many short rounds, so that a busy host slows all three alike.
-    for (int round = 0; sleeping ? round < 2 : round < 40 || clock() < 5 * CLOCKS_PER_SEC;
+    for (int round = 0; sleeping ? round < 2 : round < 40 || clock() < 12 * CLOCKS_PER_SEC;
          ++round) {
         for (int i = 0; i < 3; ++i) {
             taken[i] -= now();
