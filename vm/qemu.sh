@@ -22,6 +22,9 @@ choose_machine() {
     # With SVE, perf's dwarf mode asks for a register that its clock cannot sample.
     aarch64) qemu=(-M virt) bus=pci console=ttyAMA0 cpu=max,pauth-impdef=on,sve=off,sme=off ;;
     esac
+    # identify_cpu() forgets five-level paging for a moment at boot. If an interrupt comes then,
+    # KASAN reports a wild access, which also turns lockdep off.
+    [[ $kernel != debug ]] || cpu+=,la57=off
     qemu=("qemu-system-$arch" "${qemu[@]}" -cpu "$cpu" -accel "$accelerator" -smp "$cpus"
         -m "$memory" -nodefaults -no-user-config -display none -nic none -no-reboot
         -chardev "file,id=console,path=console,append=on"
