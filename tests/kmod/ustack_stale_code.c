@@ -30,7 +30,7 @@ static int retry_stale_int3(struct notifier_block *block, unsigned long event, v
 	/* QEMU keeps separate translations for code that runs with this flag. */
 	regs->flags |= X86_EFLAGS_RF;
 	regs->ip = (unsigned long)code;
-	data_race(retries++);
+	retries++;
 	return NOTIFY_STOP;
 }
 NOKPROBE_SYMBOL(retry_stale_int3);
