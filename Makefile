@@ -43,7 +43,7 @@ test: ## Run the host suites, and the guest suites on x86_64 and s390x [ARCH= KE
 matrix: ## Run the guest suites on three architectures and two kernels [FILTER=]
 	@scripts/test $(foreach kernel,7.2 6.12,$(addsuffix -$(kernel),$(architectures)))
 
-stress: ## Stress the module, on the debug kernel and two stock ones [ARCH= KERNEL= SECONDS= SEED= FILTER= CPUS=]
+stress: ## Stress the module, on the debug kernel and two stock ones [ARCH= KERNEL= SECONDS= SEED= FILTER= SIZE= CPUS=]
 	@DURATION='$(SECONDS)' scripts/stress \
 	    $(if $(ARCH)$(KERNEL)$(KERNEL_TREE),$(arch)-$(kernel),x86_64-debug x86_64-7.2 s390x-7.2)
 

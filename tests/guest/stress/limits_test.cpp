@@ -9,7 +9,7 @@
 namespace ustack::test {
 namespace {
 
-// Only the first round of `make stress` has the time.
+// Only a full-size round of `make stress` has the time.
 class Limit : public Stress, public testing::WithParamInterface<int> {};
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Limit);
 INSTANTIATE_TEST_SUITE_P(Full, Limit, testing::Range(0, is_full_size() ? 1 : 0));

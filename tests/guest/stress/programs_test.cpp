@@ -221,8 +221,11 @@ constexpr client::SessionOptions roomy_ring{.ring_size = 1U << 25};
 
 TEST_F(Crowds, OfThreadsAllWaitForAnAnswerAtOnce) {
     const unsigned threads = sized(100, 10000);
+    // KASAN's larger stacks bring the kernel's own limit down to 6,600.
+    must(write_file("/proc/sys/kernel/threads-max", "20000"));
     Observer observer({"syscalls:sys_enter_futex"}, Observer::Scope::programs, roomy_ring);
-    EXPECT_EQ(run(command_for({"thread_crowd", 1, std::to_string(threads)})).status, 0);
+    const Outcome outcome = run(command_for({"thread_crowd", 1, std::to_string(threads)}));
+    EXPECT_EQ(outcome.status, 0) << outcome;
     const Tally tally = observer.finish();
     EXPECT_EQ(tally.proved, threads);
     EXPECT_EQ(tally.status.refused, 0U);

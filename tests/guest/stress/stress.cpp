@@ -11,6 +11,7 @@ namespace {
 
 // Far above any one test's time, even on an overloaded host.
 constexpr unsigned stall_seconds = 1200;
+constexpr unsigned full_size_stall_seconds = 3600;
 constexpr unsigned long_form_factor = 4;
 
 std::string setting(const char *name, const char *otherwise) {
@@ -40,7 +41,7 @@ bool is_full_size() {
 Stress::Stress() : random(seed_of_test()) {
     shared_claims();
     (void)signal(SIGALRM, report_stall);
-    alarm(stall_seconds);
+    alarm(is_full_size() ? full_size_stall_seconds : stall_seconds);
 }
 
 Stress::~Stress() {
