@@ -41,6 +41,18 @@ Result<client::SessionOptions> session_options(const Options &options) {
                                   .ring_size = static_cast<std::uint32_t>(std::bit_ceil(wanted))};
 }
 
+// Lockdown denies kernel frames even to root, and leaves user stacks.
+Result<client::Session> open_session(client::SessionOptions setup) {
+    Result<client::Session> session = client::Session::open(setup);
+    if (session || session.error().code != EPERM || !(setup.flags & USTACK_SETUP_KERNEL_FRAMES))
+        return session;
+    setup.flags &= ~USTACK_SETUP_KERNEL_FRAMES;
+    session = client::Session::open(setup);
+    if (session)
+        complain("the kernel hides its own frames, as under lockdown; recording user frames only");
+    return session;
+}
+
 std::string title_of(const Options &options) {
     if (!options.cgroup.empty())
         return "cgroup " + options.cgroup;
@@ -106,7 +118,7 @@ Result<> run_session(const Options &options, client::Command *command, bool &run
     const client::SessionOptions setup = USTACK_TRY(session_options(options));
     Uprobes uprobes;
     const std::vector<PlannedEvent> events = USTACK_TRY(plan_events(options, uprobes));
-    client::Session session = USTACK_TRY(client::Session::open(setup));
+    client::Session session = USTACK_TRY(open_session(setup));
     USTACK_TRY(session.disable());
     USTACK_TRY(target.attach(session, events));
     USTACK_TRY(stop.watch(session.fd(), command, target.processes()));

@@ -235,6 +235,7 @@ TEST_P(Lockdown, HidesTheKernelEvenFromRootAndLeavesUserStacks) {
     EXPECT_EQ(must(watch.session.snapshot(gettid())).end, End::complete);
     const Outcome recorded = run_ustack({"record", "-o", "/tmp/locked.data", "--", "true"});
     EXPECT_EQ(recorded.status, 0) << recorded;
+    EXPECT_THAT(recorded.err, testing::HasSubstr("user frames only"));
 }
 
 } // namespace
