@@ -23,6 +23,10 @@
 #define DEPTH		64
 #define ATTEMPTS	1000
 
+static unsigned int nesting;
+module_param(nesting, uint, 0644);
+MODULE_PARM_DESC(nesting, "Extra kernel frames to enter each context from");
+
 static struct ustack_work work = { .max_depth = DEPTH };
 static struct dentry *file;
 /* The task that the next handler to find it running makes its requests for. */
@@ -155,13 +159,22 @@ static const struct {
 #endif
 };
 
+static noinline void nest(void (*enter)(void), unsigned int frames)
+{
+	if (frames)
+		nest(enter, frames - 1);
+	else
+		enter();
+	barrier();	/* no tail call */
+}
+
 static int request_from(void (*enter)(void))
 {
 	memset(&outcome, 0, sizeof(outcome));
 	WRITE_ONCE(target, current);
 	/* A softirq, for one, may be left to another task. */
 	for (int i = 0; i < ATTEMPTS && READ_ONCE(target); i++)
-		enter();
+		nest(enter, nesting);
 	return xchg(&target, NULL) ? -ETIMEDOUT : 0;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// Just enough of the FUSE protocol to map one file, with no read-ahead.
+// Just enough of the FUSE protocol to map files, with no read-ahead.
 #include "support/fuse_file.hpp"
 
 #include <csignal>
@@ -13,7 +13,7 @@
 namespace ustack::test {
 namespace {
 
-constexpr std::uint64_t file_node = 2;
+constexpr std::uint64_t first_file_node = FUSE_ROOT_ID + 1;
 constexpr std::uint64_t valid_seconds = 86400;
 
 class Server {
@@ -49,8 +49,16 @@ private:
     }
 
     [[nodiscard]] fuse_attr attributes(std::uint64_t node) const {
-        const std::uint32_t type = node == file_node ? S_IFREG : S_IFDIR;
+        const std::uint32_t type = node == FUSE_ROOT_ID ? S_IFDIR : S_IFREG;
         return {.ino = node, .size = contents_.size(), .mode = type | 0755, .nlink = 1};
+    }
+
+    void look_up(const char *name) const {
+        const std::uint64_t node = first_file_node + std::strtoull(name, nullptr, 10);
+        reply(fuse_entry_out{.nodeid = node,
+                             .entry_valid = valid_seconds,
+                             .attr_valid = valid_seconds,
+                             .attr = attributes(node)});
     }
 
     void serve_read(const fuse_read_in &request) const {
@@ -69,10 +77,7 @@ private:
             reply(fuse_init_out{.major = FUSE_KERNEL_VERSION, .minor = 31, .max_write = 4096});
             break;
         case FUSE_LOOKUP:
-            reply(fuse_entry_out{.nodeid = file_node,
-                                 .entry_valid = valid_seconds,
-                                 .attr_valid = valid_seconds,
-                                 .attr = attributes(file_node)});
+            look_up(static_cast<const char *>(body));
             break;
         case FUSE_GETATTR:
             reply(fuse_attr_out{.attr_valid = valid_seconds, .attr = attributes(header.nodeid)});

@@ -17,7 +17,10 @@ public:
     FuseFile &operator=(const FuseFile &) = delete;
     ~FuseFile();
 
-    [[nodiscard]] std::string path() const { return mount_point_ / "file"; }
+    // Each copy has an inode of its own.
+    [[nodiscard]] std::string path(unsigned copy = 0) const {
+        return mount_point_ / std::to_string(copy);
+    }
     // A stalled read is answered when the mode changes.
     void set_mode(Mode mode) { mode_->store(mode); }
 

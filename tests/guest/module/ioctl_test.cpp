@@ -4,6 +4,7 @@
 
 #include <linux/perf_event.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 
 namespace ustack::test {
 namespace {
@@ -116,6 +117,25 @@ TEST(Limits, OnConsumers) {
 
     sessions.pop_back();
     EXPECT_EQ(Watch().stack_of(marker).end, End::complete);
+}
+
+TEST(Limits, OnTheWaitForASnapshot) {
+    Watch watch({}, {});
+    EXPECT_TRUE(watch.session.snapshot(gettid(), {}, USTACK_MAX_HOLD_MS));
+    EXPECT_EQ(watch.session.snapshot(gettid(), {}, USTACK_MAX_HOLD_MS + 1).error().code, EINVAL);
+
+    // One system call that makes a gibibyte of random numbers, and never sleeps.
+    const Child busy([] {
+        const Fd numbers = must(open_file("/dev/urandom"));
+        std::vector<char> buffer(1U << 20);
+        const std::vector<iovec> parts(IOV_MAX, {buffer.data(), buffer.size()});
+        return readv(numbers.get(), parts.data(), IOV_MAX) < 0;
+    });
+    Result<client::Stack> stack;
+    do
+        stack = watch.session.snapshot(busy.pid(), {}, 50);
+    while (stack);
+    EXPECT_EQ(stack.error().code, ETIMEDOUT);
 }
 
 TEST(Limits, RingGrowsToHoldTheDeepestStack) {

@@ -4,13 +4,12 @@
 
 #include <dlfcn.h>
 #include <linux/perf_event.h>
+#include <sstream>
 #include <unistd.h>
 
 namespace ustack::test {
 namespace {
 
-// Only a full-size round of `make stress` has the time.
-class Limit : public Stress, public testing::WithParamInterface<int> {};
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Limit);
 INSTANTIATE_TEST_SUITE_P(Full, Limit, testing::Range(0, is_full_size() ? 1 : 0));
 
@@ -37,6 +36,24 @@ TEST_P(Limit, OnSnapshots) {
     expect_room_for_the_most(
         USTACK_IOC_SNAPSHOT,
         ustack_snapshot{.tid = sleeper.pid(), .flags = USTACK_SNAPSHOT_ON_RESUME});
+}
+
+TEST_P(Limit, OnTriggersForFtrace) {
+    constexpr unsigned most = 256;
+    const std::string path = "/sys/kernel/ustack/triggers";
+    const Fd triggers = must(open_file(path, O_WRONLY | O_APPEND));
+    std::istringstream events(must(read_file("/sys/kernel/tracing/available_events")));
+    unsigned count = 0;
+    for (std::string event; count <= most && events >> event;) {
+        // These share one tracepoint, so the kernel patches its code only twice.
+        if (event.starts_with("syscalls:")) {
+            const Result<> written = write_all(triggers.get(), event, path);
+            EXPECT_EQ(written ? 0 : written.error().code, ++count <= most ? 0 : E2BIG) << event;
+        }
+    }
+    EXPECT_EQ(count, most + 1);
+    EXPECT_EQ(std::ranges::count(must(read_file(path)), '\n'), most);
+    must(write_file(path, "\n"));
 }
 
 client::Stack nested_stack(Watch &watch, const std::string &library, unsigned depth) {

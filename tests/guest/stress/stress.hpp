@@ -49,6 +49,9 @@ protected:
     std::mt19937_64 random;
 };
 
+// Limits that take long to reach. Only a full-size round of `make stress` has the time.
+class Limit : public Stress, public testing::WithParamInterface<int> {};
+
 // Commands that run, and must succeed, until the end of the scope.
 class Load {
 public:

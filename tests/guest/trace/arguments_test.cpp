@@ -67,6 +67,16 @@ TEST(TraceStrings, SayInJsonWhatIsMissing) {
     EXPECT_EQ(calls[4]["cut"], Json::array({"buf"}));
 }
 
+TEST(TraceLimits, OnItemsPiecesAndBytesAreReachedAndMarked) {
+    const auto calls =
+        launch({"--json", "-s", "65536", "-e", "writev,sendmmsg"}, scenario("large")).calls();
+    ASSERT_EQ(calls.size(), 6U);
+    for (std::size_t i = 0; i < calls.size(); i++)
+        EXPECT_EQ(calls[i].contains("cut") || calls[i].contains("unreadable"), i % 2 == 1) << i;
+    EXPECT_EQ(calls[0]["args"]["vec"].size(), 1024U);
+    EXPECT_EQ(calls[4]["args"]["vec"][3]["iov_base"], std::string(65536 - 64, 'x'));
+}
+
 TEST(TraceStrings, OfExecveOutliveTheirProgram) {
     const Traced traced =
         launch({"--json", "-e", "execve"}, {"env", "-i", "A=b", "/bin/true", "é"});

@@ -4,6 +4,7 @@
 
 #include <linux/capability.h>
 #include <sys/syscall.h>
+#include <thread>
 #include <unistd.h>
 
 namespace ustack::test {
@@ -83,6 +84,18 @@ TEST_F(Control, RefusesBadWritesSaysWhyAndChangesNothing) {
     EXPECT_EQ(stacks_in(trace()).size(), 1U);
     EXPECT_EQ(append(control("triggers"), "\n"), 0);
     EXPECT_EQ(contents("error"), "");
+}
+
+TEST_F(Control, TakesSixtyFourTasksAndNoMore) {
+    constexpr unsigned most = 64;
+    // An id counts even after its thread has ended.
+    for (unsigned count = 1; count <= most + 1; count++) {
+        std::jthread([&] {
+            EXPECT_EQ(append(control("pids"), std::to_string(gettid())), count <= most ? 0 : E2BIG);
+        }).join();
+    }
+    EXPECT_THAT(contents("error"), HasSubstr("at most 64 tasks"));
+    EXPECT_EQ(std::ranges::count(contents("pids"), '\n'), most);
 }
 
 TEST_F(Control, ASessionMayNotTriggerOnOurEventsEither) {

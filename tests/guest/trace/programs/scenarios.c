@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -93,6 +94,34 @@ static void pointers(void) {
     system_call(SYS_write, -1, (long)pages, -1);
 }
 
+// Each limit on what is copied: a call just within it, and one just past it. No two parts share a
+// byte, or the copy of one would do for the other.
+static void large(void) {
+    // With its name, its array and its control data, a message of five parts takes eight pieces.
+    enum { most_items = 1024, most_messages = 4096 / 8, parts_each = 5, quarter = 1 << 16 };
+    static char bytes[4][quarter];
+    static struct iovec parts[most_messages + 1][parts_each];
+    static struct mmsghdr messages[most_messages + 1];
+
+    memset(bytes, 'x', sizeof bytes);
+    for (int i = 0; i <= most_messages; i++) {
+        for (int part = 0; part < parts_each; part++)
+            parts[i][part] = (struct iovec){&bytes[0][i * parts_each + part], 1};
+        messages[i].msg_hdr = (struct msghdr){.msg_iov = parts[i], .msg_iovlen = parts_each};
+    }
+    system_call(SYS_writev, -1, (long)parts, most_items);
+    system_call(SYS_writev, -1, (long)parts, most_items + 1);
+    system_call(SYS_sendmmsg, -1, (long)messages, most_messages);
+    system_call(SYS_sendmmsg, -1, (long)messages, most_messages + 1);
+
+    // The array and the pieces' headers count too.
+    for (int spare = 64; spare >= 0; spare -= 64) {
+        for (int i = 0; i < 4; i++)
+            parts[0][i] = (struct iovec){bytes[i], quarter - spare};
+        system_call(SYS_writev, -1, (long)parts, 4);
+    }
+}
+
 static void floods(void) {
     wait_for_go();
     for (int i = 0; i < flood_size; i++)
@@ -130,6 +159,7 @@ int main(int argc, char **argv) {
         {"threads", threads},
         {"cold", cold},
         {"pointers", pointers},
+        {"large", large},
         {"floods", floods},
         {"forks", forks},
         {"is_killed", is_killed},
