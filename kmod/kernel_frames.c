@@ -1,28 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The kernel's own part of a sampled stack. */
 #include <linux/minmax.h>
+#include <linux/ptrace.h>
 #include <linux/stacktrace.h>
 #include <linux/string.h>
 
+#include "arch/arch.h"
 #include "kernel_frames.h"
 
-/*
- * Stores the current stack from @ip outwards, and returns the number of frames.
- * @frames has USTACK_KERNEL_FRAMES_ROOM entries. Any context.
- */
-unsigned int ustack_kernel_frames(unsigned long *frames, unsigned long ip)
+/* Unwinds from here, and drops the frames inside @ip. */
+static void save_from_here(struct ustack_kernel_stack *stack, unsigned long ip)
 {
-	unsigned int count = stack_trace_save(frames, USTACK_KERNEL_FRAMES_ROOM, 0);
+	unsigned int count = stack_trace_save(stack->frames, ARRAY_SIZE(stack->frames), 0);
 	unsigned int first = 0;
 
-	while (first < count && frames[first] != ip)
+	while (first < count && stack->frames[first] != ip)
 		first++;
+	stack->cut = first == count || count == ARRAY_SIZE(stack->frames);
 	if (first == count) {
 		/* The kernel's unwinder did not get across the interrupt. */
-		frames[0] = ip;
-		return 1;
+		stack->frames[0] = ip;
+		stack->nr = 1;
+		return;
 	}
-	count = min(count - first, USTACK_MAX_KERNEL_DEPTH);
-	memmove(frames, frames + first, count * sizeof(*frames));
-	return count;
+	stack->nr = count - first;
+	memmove(stack->frames, stack->frames + first, stack->nr * sizeof(*stack->frames));
+}
+
+/* Saves the current stack from @regs, which are in kernel mode, outwards. Any context. */
+void ustack_kernel_stack_save(struct ustack_kernel_stack *stack, struct pt_regs *regs)
+{
+	stack->cut = false;
+	stack->nr = ustack_arch_kernel_frames(regs, stack->frames, USTACK_MAX_KERNEL_DEPTH + 1);
+	if (!stack->nr)
+		save_from_here(stack, instruction_pointer(regs));
+	stack->cut |= stack->nr > USTACK_MAX_KERNEL_DEPTH;
+	stack->nr = min(stack->nr, USTACK_MAX_KERNEL_DEPTH);
 }

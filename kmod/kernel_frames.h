@@ -5,9 +5,15 @@
 
 #include "uapi/ustack.h"
 
-/* With room for the frames of the interrupt, perf and this module, which are dropped. */
-#define USTACK_KERNEL_FRAMES_ROOM	(USTACK_MAX_KERNEL_DEPTH + 24)
+struct pt_regs;
 
-unsigned int ustack_kernel_frames(unsigned long *frames, unsigned long ip);
+struct ustack_kernel_stack {
+	unsigned int nr;
+	bool cut;	/* the outermost frames are missing */
+	/* With room for the frames of the interrupt, perf and this module, which are dropped. */
+	unsigned long frames[USTACK_MAX_KERNEL_DEPTH + 24];
+};
+
+void ustack_kernel_stack_save(struct ustack_kernel_stack *stack, struct pt_regs *regs);
 
 #endif /* _USTACK_KERNEL_FRAMES_H */

@@ -5,6 +5,7 @@
 
 #include "core/walk.h"
 
+struct pt_regs;
 struct task_struct;
 struct ustack_target;
 
@@ -22,5 +23,12 @@ u64 ustack_arch_signature_mask(void);
 
 /* Undoes what the kernel has done to the PC for its own purposes. May sleep. */
 void ustack_arch_true_pc(struct ustack_target *target);
+
+/*
+ * Stores up to @room frames of the kernel's stack, starting at @regs, and returns
+ * their number; 0 if the kernel's unwinder cannot start there. Any context.
+ */
+unsigned int ustack_arch_kernel_frames(struct pt_regs *regs, unsigned long *frames,
+				       unsigned int room);
 
 #endif /* _USTACK_ARCH_H */

@@ -34,3 +34,10 @@ u64 ustack_arch_signature_mask(void)
 void ustack_arch_true_pc(struct ustack_target *target)
 {
 }
+
+/* No such unwinder is exported. Kprobes are exceptions here, which any unwind can cross. */
+unsigned int ustack_arch_kernel_frames(struct pt_regs *regs, unsigned long *frames,
+				       unsigned int room)
+{
+	return 0;
+}

@@ -8,6 +8,7 @@
 #include <linux/sched/task_stack.h>
 #include <linux/unistd.h>
 #include <asm/fpu.h>
+#include <asm/unwind.h>
 
 #include "arch/arch.h"
 #include "walk/target.h"
@@ -61,4 +62,24 @@ void ustack_arch_true_pc(struct ustack_target *target)
 	if (ustack_memory_read(&memory, target->registers.pc, &instruction, sizeof(instruction)) &&
 	    instruction == SVC(__NR_restart_syscall))
 		target->registers.pc = way_back;
+}
+
+unsigned int ustack_arch_kernel_frames(struct pt_regs *regs, unsigned long *frames,
+				       unsigned int room)
+{
+	struct unwind_state state;
+	unsigned int nr = 0;
+
+	/* A tracepoint's registers are made up, and have no mask. */
+	if (!regs->psw.mask)
+		return 0;
+
+	unwind_for_each_frame(&state, current, regs, 0) {
+		unsigned long address = unwind_get_return_address(&state);
+
+		if (!address || nr == room)
+			break;
+		frames[nr++] = address;
+	}
+	return nr;
 }

@@ -6,6 +6,7 @@
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
 #include <linux/unistd.h>
+#include <asm/unwind.h>
 
 #include "arch/arch.h"
 
@@ -47,4 +48,24 @@ u64 ustack_arch_signature_mask(void)
 
 void ustack_arch_true_pc(struct ustack_target *target)
 {
+}
+
+unsigned int ustack_arch_kernel_frames(struct pt_regs *regs, unsigned long *frames,
+				       unsigned int room)
+{
+	struct unwind_state state;
+	unsigned int nr = 0;
+
+	/* A tracepoint's registers are made up, and lack this bit. */
+	if (!(regs->flags & X86_EFLAGS_FIXED))
+		return 0;
+
+	frames[nr++] = regs->ip;
+	for (unwind_start(&state, current, regs, NULL); nr < room; unwind_next_frame(&state)) {
+		frames[nr] = unwind_get_return_address(&state);
+		if (!frames[nr])
+			break;
+		nr++;
+	}
+	return nr;
 }

@@ -41,12 +41,15 @@ static bool in_cgroup(struct cgroup *cgroup)
 }
 
 static noinline void write_with_kernel_frames(struct ustack_session *session,
-					      struct ustack_event *event, unsigned long ip)
+					      struct ustack_event *event, struct pt_regs *regs)
 {
-	unsigned long frames[USTACK_KERNEL_FRAMES_ROOM] __uninitialized;
+	struct ustack_kernel_stack stack __uninitialized;
 
-	event->kernel_frames = frames;
-	event->nr_kernel_frames = ustack_kernel_frames(frames, ip);
+	ustack_kernel_stack_save(&stack, regs);
+	event->kernel_frames = stack.frames;
+	event->nr_kernel_frames = stack.nr;
+	if (stack.cut)
+		event->flags |= USTACK_EVENT_KERNEL_CUT;
 	ustack_write_event(session, event);
 }
 
@@ -88,7 +91,7 @@ static void fire(struct perf_event *perf, struct perf_sample_data *data, struct 
 	}
 
 	if (session->flags & USTACK_SETUP_KERNEL_FRAMES && !user_mode(regs))
-		write_with_kernel_frames(session, &event, instruction_pointer(regs));
+		write_with_kernel_frames(session, &event, regs);
 	else
 		ustack_write_event(session, &event);
 }

@@ -32,9 +32,8 @@ struct sample {
 	u64 time;
 	u64 period;
 	u32 cpu;
-	u32 nr_frames;
 	struct pt_regs regs;
-	unsigned long frames[USTACK_KERNEL_FRAMES_ROOM];
+	struct ustack_kernel_stack kernel;
 };
 
 /* Serves the tasks that hash to it. There are as many as CPUs, to keep the locks quiet. */
@@ -81,13 +80,13 @@ static struct shard *shard_of_current(const struct stream *stream)
 static void build_chain(struct shard *shard, const struct sample *sample, unsigned int room,
 			unsigned int nr_user)
 {
-	unsigned int nr_kernel = min(sample->nr_frames, room);
+	unsigned int nr_kernel = min(sample->kernel.nr, room);
 	u64 *next = shard->chain->ip;
 
 	if (nr_kernel)
 		*next++ = PERF_CONTEXT_KERNEL;
 	for (unsigned int i = 0; i < nr_kernel; i++)
-		*next++ = sample->frames[i];
+		*next++ = sample->kernel.frames[i];
 
 	nr_user = min(nr_user, room - nr_kernel);
 	if (nr_user)
@@ -146,7 +145,7 @@ static void output_with_answer(struct perf_event *event, struct shard *shard, st
 	const struct stream *stream = event->pmu_private;
 
 	output(event, shard, sample, shard->nr_addresses);
-	if (shard->complete && sample->nr_frames + shard->nr_addresses <= stream->work.max_depth)
+	if (shard->complete && sample->kernel.nr + shard->nr_addresses <= stream->work.max_depth)
 		ustack_stat(perf_complete);
 	else
 		ustack_stat(perf_incomplete);
@@ -273,10 +272,10 @@ u64 ustack_stream_sample(struct perf_event *event, struct pt_regs *regs, u64 per
 	sample->period = period;
 	sample->cpu = smp_processor_id();
 	sample->regs = *regs;
-	sample->nr_frames = 0;
+	sample->kernel.nr = 0;
 	if (!user_mode(regs) && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
 	    !event->attr.exclude_callchain_kernel)
-		sample->nr_frames = ustack_kernel_frames(sample->frames, instruction_pointer(regs));
+		ustack_kernel_stack_save(&sample->kernel, regs);
 
 	if (wants_user_stack(event)) {
 		if (ask_for_stack(event, shard, sample))

@@ -98,6 +98,7 @@ struct ustack_record {
 #define USTACK_EVENT_BLOCKED	(1U << 1)	/* the task was going to sleep */
 #define USTACK_EVENT_REFUSED	(1U << 2)	/* a limit denied it a stack */
 #define USTACK_EVENT_KERNEL_THREAD (1U << 3)	/* it never has a user stack */
+#define USTACK_EVENT_KERNEL_CUT	(1U << 4)	/* the outermost kernel frames are missing */
 
 /*
  * A trigger fired. Then: nr_kernel_frames __u64 addresses, innermost first.

@@ -129,6 +129,7 @@ void Collector::add(const client::Event &event, const client::Stack *stack) {
     }
     sample.thread = writer_.tables().thread(event.pid, event.tid, event.comm);
     sample.kernel_stack = stacks_.kernel_stack(event.kernel_frames);
+    sample.kernel_cut = (event.flags & USTACK_EVENT_KERNEL_CUT) != 0;
     if (stack != nullptr)
         sample.user_stack = stacks_.user_stack(*stack);
     writer_.add(sample);

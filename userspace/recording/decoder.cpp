@@ -54,7 +54,7 @@ public:
     }
 
 private:
-    static constexpr std::uint32_t known = format::sample::missing + 1;
+    static constexpr std::uint32_t known = format::sample::kernel_cut + 1;
 
     std::uint64_t numbers_[known]{};
     protozero::data_view texts_[known];
@@ -233,7 +233,8 @@ Result<> Decoder::decode_samples(std::string_view message, std::vector<Sample> &
                 .user_stack = fields.id(field::user_stack, profile_.stacks),
                 .kernel_stack = fields.id(field::kernel_stack, profile_.stacks),
                 .end = fields.number<End>(field::end),
-                .missing = fields.number<Missing>(field::missing)};
+                .missing = fields.number<Missing>(field::missing),
+                .kernel_cut = fields.number<std::uint32_t>(field::kernel_cut) != 0};
         samples.push_back(last);
     };
     return guarded([&] { for_each_message(message, add); });

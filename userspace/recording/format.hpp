@@ -81,6 +81,7 @@ enum : std::uint32_t {
     kernel_stack,
     end,
     missing,
+    kernel_cut,
 };
 }
 

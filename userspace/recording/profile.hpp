@@ -111,6 +111,8 @@ struct Sample {
     Id kernel_stack = empty_stack;
     End end = End::complete;
     Missing missing = Missing::nothing;
+    // Whether the outermost kernel frames are absent.
+    bool kernel_cut = false;
 
     bool operator==(const Sample &) const = default;
 

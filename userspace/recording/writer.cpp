@@ -162,6 +162,7 @@ void Writer::add(const Sample &sample) {
         .number(field::kernel_stack, sample.kernel_stack)
         .number(field::end, sample.end)
         .number(field::missing, sample.missing)
+        .number(field::kernel_cut, sample.kernel_cut ? 1U : 0U)
         .close();
     previous_ = sample;
     if (samples_.size() >= block_target)

@@ -35,7 +35,10 @@ public:
         Id node = child(event, thread);
         if (sample.is_cut())
             node = child(node, intern({Kind::cut, cut_marker(sample)}));
-        node = place(place(node, sample.user_stack), sample.kernel_stack);
+        node = place(node, sample.user_stack);
+        if (sample.kernel_cut)
+            node = child(node, intern({Kind::cut, kernel_cut_marker}));
+        node = place(node, sample.kernel_stack);
         tree_.nodes_[node].self += weight;
     }
 

@@ -29,6 +29,8 @@ struct Context {
 
 // Stands in every format where a cut stack's outer frames would be.
 [[nodiscard]] std::string cut_marker(const recording::Sample &sample);
+// Stands between the user frames and what there is of the kernel's.
+constexpr const char *kernel_cut_marker = "[cut: kernel]";
 
 // Text for each id of a table, made on first use.
 class TextCache {

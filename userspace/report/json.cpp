@@ -32,7 +32,8 @@ public:
         write_frames(sample.user_stack);
         out_ += R"(],"kernel_frames":[)";
         write_frames(sample.kernel_stack);
-        out_ += "]}\n";
+        out_ += sample.kernel_cut ? R"(],"kernel_cut":true})" : "]}";
+        out_ += '\n';
     }
 
 private:

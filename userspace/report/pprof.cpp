@@ -179,14 +179,16 @@ private:
         const recording::Sample &sample = total.sample;
         std::vector<std::uint64_t> &numbers = numbers_;
         numbers.clear();
-        for (const Id stack : {sample.kernel_stack, sample.user_stack}) {
-            profile_.walk(stack, [&](Id frame) {
-                used_[frame] = true;
-                numbers.push_back(frame + 1);
-            });
-        }
+        const auto add_frame = [&](Id frame) {
+            used_[frame] = true;
+            numbers.push_back(frame + 1);
+        };
+        profile_.walk(sample.kernel_stack, add_frame);
+        if (sample.kernel_cut)
+            numbers.push_back(cut_location(kernel_cut_marker));
+        profile_.walk(sample.user_stack, add_frame);
         if (sample.is_cut())
-            numbers.push_back(cut_location(sample));
+            numbers.push_back(cut_location(cut_marker(sample)));
         else if (sample.user_stack != recording::empty_stack && total.count > heaviest_) {
             heaviest_ = total.count;
             main_object_ = profile_.frames[numbers.back() - 1].object;
@@ -227,12 +229,12 @@ private:
     }
 
     // These are numbered after the frames.
-    std::uint64_t cut_location(const recording::Sample &sample) {
+    std::uint64_t cut_location(const std::string &marker) {
         const auto [entry, is_new] =
-            cuts_.try_emplace(sample.outcome(), profile_.frames.size() + cuts_.size() + 1);
+            cuts_.try_emplace(marker, profile_.frames.size() + cuts_.size() + 1);
         if (is_new)
-            add(profile_field::location, message({{location_field::id, entry->second}}) +
-                                             line({.symbol = cut_marker(sample)}));
+            add(profile_field::location,
+                message({{location_field::id, entry->second}}) + line({.symbol = marker}));
         return entry->second;
     }
 
@@ -318,7 +320,7 @@ private:
     std::string bytes_;
     std::unordered_map<std::string, std::uint64_t> strings_;
     std::map<std::array<std::uint64_t, 3>, std::uint64_t> functions_;
-    std::map<std::string_view, std::uint64_t> cuts_;
+    std::map<std::string, std::uint64_t> cuts_;
     std::map<MappingKey, Mapping> mappings_;
     // By frame, and by object.
     std::vector<bool> used_;

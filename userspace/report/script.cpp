@@ -42,17 +42,25 @@ public:
         out_ += events_.get(sample.event, [&] {
             return ' ' + printable(profile_.events[sample.event].name) + ": \n";
         });
-        for (const Id stack : {sample.kernel_stack, sample.user_stack})
-            profile_.walk(stack,
-                          [&](Id id) { out_ += frames_.get(id, [&] { return lines_of(id); }); });
-        if (sample.is_cut()) {
-            start_line(out_, 0);
-            out_ += cut_marker(sample) + " ([unknown])\n";
-        }
+        write_frames(sample.kernel_stack);
+        if (sample.kernel_cut)
+            write_marker(kernel_cut_marker);
+        write_frames(sample.user_stack);
+        if (sample.is_cut())
+            write_marker(cut_marker(sample));
         out_ += '\n';
     }
 
 private:
+    void write_frames(Id stack) {
+        profile_.walk(stack, [&](Id id) { out_ += frames_.get(id, [&] { return lines_of(id); }); });
+    }
+
+    void write_marker(const std::string &marker) {
+        start_line(out_, 0);
+        out_ += marker + " ([unknown])\n";
+    }
+
     // Readers take a line that starts with a blank for a frame, and one with # for a comment.
     static std::string start_of(const recording::Thread &thread) {
         std::string comm = printable(thread.comm);

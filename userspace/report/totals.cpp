@@ -9,7 +9,7 @@ namespace {
 
 auto kind_of(const recording::Sample &sample) {
     return std::tuple(sample.user_stack, sample.kernel_stack, sample.thread, sample.event,
-                      sample.end, sample.missing);
+                      sample.end, sample.missing, sample.kernel_cut);
 }
 
 } // namespace

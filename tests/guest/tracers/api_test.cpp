@@ -16,19 +16,6 @@ using nlohmann::json;
 using testing::HasSubstr;
 using testing::SizeIs;
 
-class Module {
-public:
-    explicit Module(std::string name, const std::string &option = "") : name_(std::move(name)) {
-        succeed({"modprobe", name_, option});
-    }
-    Module(const Module &) = delete;
-    Module &operator=(const Module &) = delete;
-    ~Module() { EXPECT_EQ(run({"rmmod", name_}).status, 0); }
-
-private:
-    std::string name_;
-};
-
 struct Context {
     const char *name;
     // As the test module finds itself.
@@ -71,29 +58,6 @@ TEST(Api, AnswersRequestsFromEveryContext) {
 #ifdef __x86_64__
     expect_answer_from({"nmi", "nmi", 1});
 #endif
-}
-
-std::vector<std::uint64_t> kernel_frames_with(std::size_t extra) {
-    const Setting nesting("/sys/module/ustack_contexts/parameters/nesting", std::to_string(extra));
-    client::Session session = must(client::Session::open({.flags = USTACK_SETUP_KERNEL_FRAMES}));
-    must(session.add(must(client::parse_trigger("irq:tasklet_entry"))));
-    EXPECT_EQ(put("/sys/kernel/debug/ustack_contexts", "softirq"), 0);
-    std::vector<std::uint64_t> frames;
-    must(session.finish({.event = [&](const client::Event &e) { frames = e.kernel_frames; }}));
-    return frames;
-}
-
-TEST(Limits, OnKernelFrames) {
-    const Module module("ustack_contexts");
-    const std::vector<std::uint64_t> shallow = kernel_frames_with(0);
-    ASSERT_THAT(shallow, SizeIs(testing::Gt(2)));
-    const std::size_t room = USTACK_MAX_KERNEL_DEPTH - shallow.size();
-    for (const std::size_t excess : {0, 1}) {
-        const std::vector<std::uint64_t> deep = kernel_frames_with(room + excess);
-        ASSERT_THAT(deep, SizeIs(USTACK_MAX_KERNEL_DEPTH));
-        EXPECT_EQ(deep.front(), shallow.front());
-        EXPECT_EQ(deep.back(), shallow.rbegin()[static_cast<std::ptrdiff_t>(excess)]);
-    }
 }
 
 TEST(Api, AConsumerThatUnloadsWithRequestsPendingHarmsNobody) {

@@ -63,6 +63,20 @@ protected:
     static std::string trace() { return must(read_file(tracefs("trace"))); }
 };
 
+// A test module, loaded until the end of the scope.
+class Module {
+public:
+    explicit Module(std::string name, const std::string &option = "") : name_(std::move(name)) {
+        succeed({"modprobe", name_, option});
+    }
+    Module(const Module &) = delete;
+    Module &operator=(const Module &) = delete;
+    ~Module() { EXPECT_EQ(run({"rmmod", name_}).status, 0); }
+
+private:
+    std::string name_;
+};
+
 // Writes a file, and puts back what it held at the end of the scope.
 class Setting {
 public:

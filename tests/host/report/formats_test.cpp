@@ -98,6 +98,21 @@ TEST_F(Formats, BlockedTimeIsWeighedAndNeverAddedToSamples) {
                 AllOf(HasSubstr("4.000 s blocked"), HasSubstr("75.00%   75.00%  nap")));
 }
 
+TEST_F(Formats, MarkWhereKernelFramesAreMissing) {
+    for (const bool cut : {true, false}) {
+        add({.user_stack = stack({"main"}),
+             .kernel_stack = kernel_stack("do_read"),
+             .kernel_cut = cut});
+    }
+    EXPECT_EQ(output({"--format", "folded"}), "shop;main;[cut: kernel];do_read_[k] 1\n"
+                                              "shop;main;do_read_[k] 1\n");
+    EXPECT_THAT(output({"--format", "script"}),
+                testing::ContainsRegex("do_read[^\n]*\n[^\n]*cut: kernel[^\n]*\n[^\n]*main"));
+    const auto samples = Outcome{.out = output({"--format", "json"})}.json_lines();
+    EXPECT_EQ(samples.at(0).value("kernel_cut", false), true);
+    EXPECT_FALSE(samples.at(1).contains("kernel_cut"));
+}
+
 TEST_F(Formats, CutStacksStayVisiblyCut) {
     add({.user_stack = stack({"main", "parse"})}, 2);
     add({.user_stack = stack({"main", "parse"}), .end = End::depth_limit});

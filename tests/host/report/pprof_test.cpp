@@ -54,9 +54,11 @@ TEST_F(Pprof, MappingsLetAStoreSymbolizeLater) {
 TEST_F(Pprof, CutStacksKernelFramesAndLabels) {
     add({.user_stack = stack({"parse", "bad\xff\x1b"}),
          .kernel_stack = kernel_stack("do_read"),
-         .end = End::no_rule});
+         .end = End::no_rule,
+         .kernel_cut = true});
     const std::string traces = pprof("-traces");
-    EXPECT_THAT(traces, ContainsRegex("do_read\n +bad.xff.x1b\n +parse\n +.cut: no-rule."));
+    EXPECT_THAT(traces, ContainsRegex(
+                            "do_read\n +.cut: kernel.\n +bad.xff.x1b\n +parse\n +.cut: no-rule."));
     EXPECT_THAT(traces, ContainsRegex("comm: +shop"));
     EXPECT_THAT(traces, ContainsRegex("tid: +11"));
 }
