@@ -28,11 +28,11 @@ static void save_from_here(struct ustack_kernel_stack *stack, unsigned long ip)
 }
 
 /* Saves the current stack from @regs, which are in kernel mode, outwards. Any context. */
-void ustack_kernel_stack_save(struct ustack_kernel_stack *stack, struct pt_regs *regs)
+void ustack_kernel_stack_save(struct ustack_kernel_stack *stack, struct pt_regs *regs,
+			      bool at_kprobe)
 {
-	stack->cut = false;
-	stack->nr = ustack_arch_kernel_frames(regs, stack->frames, USTACK_MAX_KERNEL_DEPTH + 1);
-	if (!stack->nr)
+	/* A kprobe may be called from a trampoline, which leaves no frame at its address. */
+	if (!at_kprobe || !ustack_arch_unwind_kprobe(regs, stack))
 		save_from_here(stack, instruction_pointer(regs));
 	stack->cut |= stack->nr > USTACK_MAX_KERNEL_DEPTH;
 	stack->nr = min(stack->nr, USTACK_MAX_KERNEL_DEPTH);

@@ -14,6 +14,7 @@ struct ustack_kernel_stack {
 	unsigned long frames[USTACK_MAX_KERNEL_DEPTH + 24];
 };
 
-void ustack_kernel_stack_save(struct ustack_kernel_stack *stack, struct pt_regs *regs);
+void ustack_kernel_stack_save(struct ustack_kernel_stack *stack, struct pt_regs *regs,
+			      bool at_kprobe);
 
 #endif /* _USTACK_KERNEL_FRAMES_H */

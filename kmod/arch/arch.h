@@ -7,6 +7,7 @@
 
 struct pt_regs;
 struct task_struct;
+struct ustack_kernel_stack;
 struct ustack_target;
 
 /*
@@ -25,10 +26,9 @@ u64 ustack_arch_signature_mask(void);
 void ustack_arch_true_pc(struct ustack_target *target);
 
 /*
- * Stores up to @room frames of the kernel's stack, starting at @regs, and returns
- * their number; 0 if the kernel's unwinder cannot start there. Any context.
+ * Saves the kernel's stack from a kprobe's registers outwards. False if an unwind
+ * from the caller gets there just as well. Any context.
  */
-unsigned int ustack_arch_kernel_frames(struct pt_regs *regs, unsigned long *frames,
-				       unsigned int room);
+bool ustack_arch_unwind_kprobe(struct pt_regs *regs, struct ustack_kernel_stack *stack);
 
 #endif /* _USTACK_ARCH_H */

@@ -35,9 +35,8 @@ void ustack_arch_true_pc(struct ustack_target *target)
 {
 }
 
-/* No such unwinder is exported. Kprobes are exceptions here, which any unwind can cross. */
-unsigned int ustack_arch_kernel_frames(struct pt_regs *regs, unsigned long *frames,
-				       unsigned int room)
+/* Every kprobe is an exception here. */
+bool ustack_arch_unwind_kprobe(struct pt_regs *regs, struct ustack_kernel_stack *stack)
 {
-	return 0;
+	return false;
 }

@@ -11,6 +11,7 @@
 #include <asm/unwind.h>
 
 #include "arch/arch.h"
+#include "kernel_frames.h"
 #include "walk/target.h"
 
 #define FIRST_FPR	16
@@ -64,22 +65,18 @@ void ustack_arch_true_pc(struct ustack_target *target)
 		target->registers.pc = way_back;
 }
 
-unsigned int ustack_arch_kernel_frames(struct pt_regs *regs, unsigned long *frames,
-				       unsigned int room)
+bool ustack_arch_unwind_kprobe(struct pt_regs *regs, struct ustack_kernel_stack *stack)
 {
 	struct unwind_state state;
-	unsigned int nr = 0;
 
-	/* A tracepoint's registers are made up, and have no mask. */
-	if (!regs->psw.mask)
-		return 0;
-
+	stack->nr = 0;
 	unwind_for_each_frame(&state, current, regs, 0) {
 		unsigned long address = unwind_get_return_address(&state);
 
-		if (!address || nr == room)
+		if (!address || stack->nr == ARRAY_SIZE(stack->frames))
 			break;
-		frames[nr++] = address;
+		stack->frames[stack->nr++] = address;
 	}
-	return nr;
+	stack->cut = !unwind_done(&state) || unwind_error(&state);
+	return true;
 }

@@ -9,6 +9,7 @@
 #include <asm/unwind.h>
 
 #include "arch/arch.h"
+#include "kernel_frames.h"
 
 bool ustack_arch_registers(struct task_struct *task, struct ustack_registers *registers)
 {
@@ -50,22 +51,24 @@ void ustack_arch_true_pc(struct ustack_target *target)
 {
 }
 
-unsigned int ustack_arch_kernel_frames(struct pt_regs *regs, unsigned long *frames,
-				       unsigned int room)
+bool ustack_arch_unwind_kprobe(struct pt_regs *regs, struct ustack_kernel_stack *stack)
 {
+	struct pt_regs probed = *regs, *entry;
 	struct unwind_state state;
-	unsigned int nr = 0;
+	unsigned long address;
 
-	/* A tracepoint's registers are made up, and lack this bit. */
-	if (!(regs->flags & X86_EFLAGS_FIXED))
-		return 0;
-
-	frames[nr++] = regs->ip;
-	for (unwind_start(&state, current, regs, NULL); nr < room; unwind_next_frame(&state)) {
-		frames[nr] = unwind_get_return_address(&state);
-		if (!frames[nr])
-			break;
-		nr++;
+	/* A kprobe's IP is one byte on, where the next instruction may have another rule. */
+	probed.ip--;
+	stack->frames[0] = probed.ip;
+	stack->nr = 1;
+	unwind_start(&state, current, &probed, NULL);
+	while ((address = unwind_get_return_address(&state)) &&
+	       stack->nr < ARRAY_SIZE(stack->frames)) {
+		stack->frames[stack->nr++] = address;
+		unwind_next_frame(&state);
 	}
-	return nr;
+
+	entry = unwind_get_entry_regs(&state, NULL);
+	stack->cut = unwind_done(&state) ? unwind_error(&state) : !entry || !user_mode(entry);
+	return true;
 }

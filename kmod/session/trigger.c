@@ -40,12 +40,22 @@ static bool in_cgroup(struct cgroup *cgroup)
 	return task_under_cgroup_hierarchy(current, cgroup);
 }
 
+static bool is_kprobe(const struct perf_event *event)
+{
+#ifdef CONFIG_EVENT_TRACING
+	return event->tp_event && event->tp_event->flags & TRACE_EVENT_FL_KPROBE;
+#else
+	return false;
+#endif
+}
+
 static noinline void write_with_kernel_frames(struct ustack_session *session,
-					      struct ustack_event *event, struct pt_regs *regs)
+					      struct ustack_event *event, struct pt_regs *regs,
+					      bool at_kprobe)
 {
 	struct ustack_kernel_stack stack __uninitialized;
 
-	ustack_kernel_stack_save(&stack, regs);
+	ustack_kernel_stack_save(&stack, regs, at_kprobe);
 	event->kernel_frames = stack.frames;
 	event->nr_kernel_frames = stack.nr;
 	if (stack.cut)
@@ -91,7 +101,7 @@ static void fire(struct perf_event *perf, struct perf_sample_data *data, struct 
 	}
 
 	if (session->flags & USTACK_SETUP_KERNEL_FRAMES && !user_mode(regs))
-		write_with_kernel_frames(session, &event, regs);
+		write_with_kernel_frames(session, &event, regs, is_kprobe(perf));
 	else
 		ustack_write_event(session, &event);
 }

@@ -275,7 +275,7 @@ u64 ustack_stream_sample(struct perf_event *event, struct pt_regs *regs, u64 per
 	sample->kernel.nr = 0;
 	if (!user_mode(regs) && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
 	    !event->attr.exclude_callchain_kernel)
-		ustack_kernel_stack_save(&sample->kernel, regs);
+		ustack_kernel_stack_save(&sample->kernel, regs, false);
 
 	if (wants_user_stack(event)) {
 		if (ask_for_stack(event, shard, sample))
