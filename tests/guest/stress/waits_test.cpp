@@ -132,13 +132,13 @@ int hold_own_mappings(const std::string &path) {
     const Fd file = must(open_file(path));
     const Fd memory = must(open_file("/proc/self/mem"));
     void *page = mmap(nullptr, 1, PROT_READ, MAP_PRIVATE, file.get(), 0);
-    const std::jthread reader([&] {
-        char byte = 0;
-        std::ignore = pread(memory.get(), &byte, 1, reinterpret_cast<off_t>(page));
-    });
     const std::jthread writer([&] {
         while (mprotect(page, 1, PROT_READ) == 0)
             usleep(10000);
+    });
+    const std::jthread reader([&] {
+        char byte = 0;
+        std::ignore = pread(memory.get(), &byte, 1, reinterpret_cast<off_t>(page));
     });
     return pause();
 }
@@ -161,9 +161,10 @@ TEST_F(Waits, ForTheMmapLockAreLimited) {
     std::vector<std::jthread> askers;
     for (unsigned i = 0; i <= waiters; i++) {
         askers.emplace_back([&] {
-            EXPECT_EQ(control(watch.session.fd(), USTACK_IOC_SNAPSHOT,
-                              ustack_snapshot{.tid = holder.pid()}),
-                      0);
+            EXPECT_EQ(
+                control(watch.session.fd(), USTACK_IOC_SNAPSHOT,
+                        ustack_snapshot{.tid = holder.pid(), .timeout_ms = USTACK_MAX_HOLD_MS}),
+                0);
         });
     }
     EXPECT_TRUE(eventually([&] { return watch.read(), !watch.stacks.empty(); }));
@@ -199,17 +200,22 @@ template <typename Task>
 Ends ends_of_execs(unsigned count, int (*exec)(const char *)) {
     const Parameter wait("wait_ms", long_wait_ms);
     FuseFile file(must(read_file("/usr/bin/true")));
-    const std::string program = file.path();
-    file.set_mode(FuseFile::Mode::stall);
-    Family family("syscalls:sys_enter_execve");
-    std::deque<Task> tasks;
-    while (tasks.size() < count) {
-        tasks.emplace_back([&] { return exec(program.c_str()); });
-        family.await_events(tasks.size());
+    Ends ends;
+    // A task alone brings the tables in, or most of the crowd could not wait for them.
+    for (const unsigned size : {1U, count}) {
+        const std::string program = file.path(size);
+        file.set_mode(FuseFile::Mode::stall);
+        Family family("syscalls:sys_enter_execve");
+        std::deque<Task> tasks;
+        while (tasks.size() < size) {
+            tasks.emplace_back([&] { return exec(program.c_str()); });
+            family.await_events(tasks.size());
+        }
+        file.set_mode(FuseFile::Mode::serve);
+        EXPECT_TRUE(eventually([&] { return family.read(), family.stacks.size() >= size; }));
+        ends = new_ends(family);
     }
-    file.set_mode(FuseFile::Mode::serve);
-    EXPECT_TRUE(eventually([&] { return family.read(), family.stacks.size() >= count; }));
-    return new_ends(family);
+    return ends;
 }
 
 int exec_in_place(const char *program) {
