@@ -135,7 +135,9 @@ TEST_F(Pmu, ReachesPythonsOutermostFrameSystemWide) {
 TEST_F(Pmu, KeepsToPerfsDepthLimit) {
     const Setting limit("/proc/sys/kernel/perf_event_max_stack", "200");
     // Slowly: under emulation, a walk this deep takes milliseconds.
-    record({"-e", "ustack//", "-F", "40", "--", caller(), "300", "1000000"});
+    // For a second of CPU time, so that a slow machine takes no more samples than a fast one.
+    record({"-e", "ustack//", "-F", "40", "--", "sh", "-c",
+            "ulimit -t 1; $0 300 1000000000 || true", caller()});
     std::size_t deepest = 0;
     for (const Chain &chain : chains_of("caller"))
         deepest = std::max(deepest, chain.size());
