@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Single-steps a command, its threads and its children, and keeps a shadow stack for each.
+#include "process/signal_relay.hpp"
 #include "verify/clock_call.hpp"
 #include "verify/step_check.hpp"
 #include "verify/tracee.hpp"
@@ -38,6 +39,21 @@ int event_message(int tid) {
     return static_cast<int>(message);
 }
 
+// As waitpid() for any task, but 0 once the user has asked to stop.
+int wait_for_orphans(int &status) {
+    constexpr timespec recheck{.tv_nsec = 100'000'000};
+    sigset_t child{};
+    sigset_t before{};
+    sigaddset(&child, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child, &before);
+    int tid = 0;
+    while (!process::SignalRelay::asked_to_stop() &&
+           (tid = waitpid(-1, &status, __WALL | WNOHANG)) == 0)
+        sigtimedwait(&child, nullptr, &recheck);
+    sigprocmask(SIG_SETMASK, &before, nullptr);
+    return tid;
+}
+
 struct Task {
     ShadowStack shadow;
     // Where it last stopped, and what it went on to run.
@@ -66,7 +82,10 @@ public:
         std::optional<int> command_status;
         while (!command_status || !tasks_.empty()) {
             int status = 0;
-            const int tid = TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL));
+            const int tid = command_status ? wait_for_orphans(status)
+                                           : TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL));
+            if (tid == 0)
+                break;
             if (tid < 0)
                 return fail_errno("cannot wait for {}", checker_.options.command.front());
             if (WIFSTOPPED(status)) {

@@ -8,12 +8,13 @@ namespace {
 
 using testing::IsSubsetOf;
 
-Verification step(const std::string &name, const Words &options = {}) {
+Verification step(const std::string &name, const Words &options = {}, Words arguments = {}) {
     // Tracer and tracee take turns, and waking another emulated processor for each turn is slow.
     const OnOneProcessor pinned;
     Words all{"--step"};
     all.append_range(options);
-    Verification run = run_verify(all, {program(name)});
+    arguments.insert(arguments.begin(), program(name));
+    Verification run = run_verify(all, arguments);
     expect_clean(run);
     EXPECT_EQ(run.count("guessed"), 0U);
     std::cout << run.summary << '\n';
@@ -64,8 +65,9 @@ TEST(Step, LoaderLazyBindingSignalAndException) {
                 testing::Not(testing::Contains(testing::StartsWith("lazy_"))));
 }
 
-TEST(Step, ThreadsChildrenAndTheProgramsOwnTrap) {
-    const Verification run = step("family");
+TEST(Step, ThreadsChildrenTheProgramsOwnTrapAndAnEndAmongOrphans) {
+    const Verification run = step("family", {}, {"orphan"});
+    EXPECT_EQ(run.outcome.err, "");
     expect_table_faults_only_in(run, {});
 }
 
