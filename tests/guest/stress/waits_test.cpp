@@ -223,7 +223,7 @@ int exec_in_place(const char *program) {
 }
 
 int exec_on_this_stack(const char *program) {
-    // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): the shared stack is the point.
+    // NOLINTNEXTLINE(*.vfork,bugprone-unsafe-functions): the shared stack is the point.
     const pid_t child = vfork();
     if (child == 0) {
         execl(program, "true", nullptr);
