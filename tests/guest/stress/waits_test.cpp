@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The limits on how many may wait at once, from both sides. A stalled file keeps them waiting.
+#include "process/tasks.hpp"
 #include "stress.hpp"
 #include "support/fuse_file.hpp"
 #include "support/processor.hpp"
 
+#include <csignal>
 #include <deque>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -63,19 +65,30 @@ public:
     // Leaves a thread waiting for the tables of one library.
     void add_waiter(unsigned library) {
         const std::uint64_t before = counters().cold_reads;
-        waiters_.emplace_back(std::cref(relays.at(library)));
+        waiters_.emplace_back([this, library](const std::stop_token &stop) {
+            relays.at(library)();
+            walked_++;
+            while (!stop.stop_requested())
+                usleep(100000);
+        });
         EXPECT_TRUE(eventually([&] { return counters().cold_reads > before; }));
     }
 
     void serve() {
         file.set_mode(FuseFile::Mode::serve);
+        // A thread that ends takes the mmap lock, for which fewer walks may wait than for tables.
+        EXPECT_TRUE(eventually([&] { return walked_ == waiters_.size(); }));
+        for (std::jthread &waiter : waiters_)
+            waiter.request_stop();
         waiters_.clear();
+        walked_ = 0;
     }
 
     FuseFile file{must(read_file(Relay::build(256)))};
     std::deque<Relay> relays;
 
 private:
+    std::atomic<std::size_t> walked_ = 0;
     std::vector<std::jthread> waiters_;
 };
 
@@ -127,6 +140,14 @@ TEST_F(Waits, ForAWalkerEndWithAReason) {
     EXPECT_EQ(new_ends(family), (Ends{{End::complete, walkers}}));
 }
 
+void await_thread_blocked_in(int pid, long call) {
+    const auto is_in_call = [&](int tid) {
+        return must(read_file(text("/proc/{}/syscall", tid))).starts_with(text("{} ", call));
+    };
+    EXPECT_TRUE(
+        eventually([&] { return std::ranges::any_of(process::threads_of(pid), is_in_call); }));
+}
+
 // Has one thread hold the mmap lock for as long as `path` stalls, and another wait to change it.
 int hold_own_mappings(const std::string &path) {
     const Fd file = must(open_file(path));
@@ -137,10 +158,13 @@ int hold_own_mappings(const std::string &path) {
             usleep(10000);
     });
     const std::jthread reader([&] {
+        // Or a page fault could keep the main thread from getting there.
+        await_thread_blocked_in(getpid(), SYS_rt_sigsuspend);
         char byte = 0;
         std::ignore = pread(memory.get(), &byte, 1, reinterpret_cast<off_t>(page));
     });
-    return pause();
+    const sigset_t none{};
+    return sigsuspend(&none);
 }
 
 TEST_F(Waits, ForTheMmapLockAreLimited) {
@@ -148,13 +172,14 @@ TEST_F(Waits, ForTheMmapLockAreLimited) {
     FuseFile file("x");
     file.set_mode(FuseFile::Mode::stall);
     Child holder([&] { return hold_own_mappings(file.path()); });
+    // After a walk that came sooner, the mappings might be known, and nobody would need the lock.
+    for (const long call : {SYS_rt_sigsuspend, SYS_pread64, SYS_mprotect})
+        await_thread_blocked_in(holder.pid(), call);
     Watch watch({}, {});
     {
         const Parameter brief("wait_ms", 10);
-        ASSERT_TRUE(eventually([&] {
-            const Result<client::Stack> stack = watch.session.snapshot(holder.pid());
-            return stack && stack->end == End::table_unavailable;
-        }));
+        const Result<client::Stack> stack = watch.session.snapshot(holder.pid());
+        EXPECT_TRUE(stack && stack->end == End::table_unavailable);
     }
 
     const Parameter wait("wait_ms", long_wait_ms);
