@@ -82,6 +82,10 @@ Outcome run_shell(const std::string &script) {
     return run({"sh", "-ec", script});
 }
 
+bool is_blocked_in(int tid, long system_call) {
+    return must(read_file(text("/proc/{}/syscall", tid))).starts_with(text("{} ", system_call));
+}
+
 TemporaryFolder::TemporaryFolder() : path_(fs::temp_directory_path() / "ustack-test-XXXXXX") {
     if (mkdtemp(path_.data()) == nullptr)
         throw std::system_error(errno, std::generic_category(), path_);

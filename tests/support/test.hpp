@@ -46,6 +46,8 @@ Outcome run(const std::vector<std::string> &command);
 Outcome run_ustack(std::vector<std::string> arguments);
 Outcome run_shell(const std::string &script);
 
+bool is_blocked_in(int tid, long system_call);
+
 // A fresh folder that goes away with its contents.
 class TemporaryFolder {
 public:

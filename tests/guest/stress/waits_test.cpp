@@ -141,9 +141,7 @@ TEST_F(Waits, ForAWalkerEndWithAReason) {
 }
 
 void await_thread_blocked_in(int pid, long call) {
-    const auto is_in_call = [&](int tid) {
-        return must(read_file(text("/proc/{}/syscall", tid))).starts_with(text("{} ", call));
-    };
+    const auto is_in_call = [&](int tid) { return is_blocked_in(tid, call); };
     EXPECT_TRUE(
         eventually([&] { return std::ranges::any_of(process::threads_of(pid), is_in_call); }));
 }

@@ -87,7 +87,7 @@ int in_child(const std::function<int()> &body) {
 }
 
 void await_system_call(int pid, long number) {
-    while (!must(read_file(text("/proc/{}/syscall", pid))).starts_with(text("{} ", number)))
+    while (!is_blocked_in(pid, number))
         sched_yield();
 }
 
