@@ -104,6 +104,8 @@ static bool write_object(struct ustack_session *session, const struct ustack_ima
 	record->nr_segments = image->nr_segments;
 	record->path_size = image->path_size;
 	record->build_id_size = image->build_id_size;
+	record->flags = 0;
+	record->reserved = 0;
 	memcpy_and_pad(record->build_id, sizeof(record->build_id), image->build_id,
 		       image->build_id_size, 0);
 	memcpy(tail, image->segments, segments_size);
@@ -127,6 +129,13 @@ static bool announce_images(struct ustack_session *session, const struct ustack_
 		smp_store_release(announced, image->id); /* see above */
 	}
 	return true;
+}
+
+/* A thread that calls execve takes over its leader's time, so this never changes. */
+static u64 process_start(struct task_struct *task)
+{
+	guard(rcu)();
+	return pid_alive(task) ? READ_ONCE(task->group_leader)->start_time : 0;
 }
 
 /* By words: for so few bytes, a string instruction gains nothing. */
@@ -158,6 +167,8 @@ int ustack_write_stack(struct ustack_session *session, struct task_struct *task,
 	record->frame_size = sizeof(*trace->frames);
 	record->end = trace->end;
 	record->reserved = 0;
+	record->process_start = process_start(task);
+	record->exec_id = READ_ONCE(task->self_exec_id);
 	ustack_name_task(session, task, &record->pid, &record->tid, record->comm);
 	copy_frames((struct ustack_frame *)(record + 1), trace->frames, trace->nr);
 	ustack_record_end(session, &record->header, USTACK_RECORD_STACK, sizeof(*record), extra);

@@ -16,6 +16,7 @@
 	{ USTACK_END_NO_PROGRESS,	"no-progress" }, \
 	{ USTACK_END_UNMAPPED,		"unmapped" }, \
 	{ USTACK_END_TASK_GONE,		"task-gone" }, \
-	{ USTACK_END_UNSUPPORTED_TASK,	"unsupported-task" })
+	{ USTACK_END_UNSUPPORTED_TASK,	"unsupported-task" }, \
+	{ USTACK_END_BAD_RETURN_ADDRESS, "bad-return-address" })
 
 #endif /* _USTACK_END_NAMES_H */

@@ -17,7 +17,7 @@
 
 #define USTACK_DEVICE		"/dev/ustack"
 /* Rises when something is added. Nothing is ever taken away. */
-#define USTACK_ABI_VERSION	1
+#define USTACK_ABI_VERSION	2
 
 /* Why a stack ends: ustack_stack_record.end. */
 #define USTACK_END_COMPLETE		0
@@ -31,6 +31,7 @@
 #define USTACK_END_UNMAPPED		8
 #define USTACK_END_TASK_GONE		9
 #define USTACK_END_UNSUPPORTED_TASK	10
+#define USTACK_END_BAD_RETURN_ADDRESS	11
 
 /* What found a frame's caller: ustack_frame.rule_source. */
 #define USTACK_RULE_NONE	0
@@ -54,6 +55,7 @@
 #define USTACK_MAX_HOLD_MS	60000
 #define USTACK_MAX_FREQUENCY	100000
 #define USTACK_MAX_TRIGGERS	65536
+#define USTACK_MAX_HELD_FILES	4096
 #define USTACK_BUILD_ID_SIZE	32
 #define USTACK_COMM_SIZE	16
 
@@ -67,7 +69,7 @@
  * The next record lies at tail % ring_size, and is there once its size, loaded
  * with acquire order, is not zero. To consume it, zero all its bytes and then
  * store the new tail with release order. poll() reports POLLIN when
- * wakeup_bytes are waiting or a task is held.
+ * wakeup_bytes are waiting or a task or a file is held.
  */
 struct ustack_ring_control {
 	__u64 tail;
@@ -99,6 +101,7 @@ struct ustack_record {
 #define USTACK_EVENT_REFUSED	(1U << 2)	/* a limit denied it a stack */
 #define USTACK_EVENT_KERNEL_THREAD (1U << 3)	/* it never has a user stack */
 #define USTACK_EVENT_KERNEL_CUT	(1U << 4)	/* the outermost kernel frames are missing */
+#define USTACK_EVENT_GUEST	(1U << 5)	/* it interrupted a KVM guest of the task's */
 
 /*
  * A trigger fired. Then: nr_kernel_frames __u64 addresses, innermost first.
@@ -124,6 +127,10 @@ struct ustack_event_record {
 };
 
 #define USTACK_FRAME_EXACT	(1U << 0)	/* a PC, not a return address */
+/* Its file's .sframe is damaged here or says otherwise, so .eh_frame found its caller. */
+#define USTACK_FRAME_CONFLICT	(1U << 1)
+/* Its table's row is known to be false, and the walk went on or ended by what is true. */
+#define USTACK_FRAME_CORRECTED	(1U << 2)
 
 struct ustack_frame {
 	__u64 address;
@@ -151,11 +158,17 @@ struct ustack_stack_record {
 	__u16 end;
 	__u32 reserved;
 	char comm[USTACK_COMM_SIZE];
+	/* When the process was created. With pid, it tells a process from every other. */
+	__u64 process_start;
+	__u64 exec_id;		/* differs after each execve of the process */
 };
 
 #define USTACK_OBJECT_FILE	1
 #define USTACK_OBJECT_VDSO	2
 #define USTACK_OBJECT_SPECIAL	3	/* another kernel-made mapping, as [uprobes] */
+
+/* The session holds its file until USTACK_IOC_RELEASE_FILE: see USTACK_SETUP_FILES. */
+#define USTACK_OBJECT_HELD	(1U << 0)
 
 /* A PT_LOAD that holds code: it turns file offsets into ELF addresses. */
 struct ustack_segment {
@@ -179,6 +192,8 @@ struct ustack_object_record {
 	__u32 path_size;
 	__u32 build_id_size;	/* 0 if the file has none */
 	__u8 build_id[USTACK_BUILD_ID_SIZE];
+	__u32 flags;
+	__u32 reserved;
 };
 
 /* The ring was full: this many records are missing at this point. */
@@ -294,6 +309,14 @@ struct ustack_thread_end_record {
 #define USTACK_SETUP_VERIFY		(1U << 1)
 /* Allows USTACK_IOC_TRACE. Needs CAP_SYS_PTRACE. */
 #define USTACK_SETUP_SYSCALLS		(1U << 2)
+/*
+ * Holds each ELF file as it is announced, so that the reader can open it whatever
+ * has become of its path and its process. Release each at once: until then its
+ * file system is busy, and so that nobody finds it so, the process that mapped
+ * it waits at its exit or execve. A file that is not released within hold_ms, or
+ * within the module's wait_ms of that exit, is dropped and counted.
+ */
+#define USTACK_SETUP_FILES		(1U << 3)
 
 /* Makes the open file a session, once. It starts enabled. Zero picks a default. */
 struct ustack_setup {
@@ -315,7 +338,11 @@ struct ustack_setup {
 #define USTACK_TRIGGER_CGROUP		(1U << 5)	/* only tasks below cgroup_fd */
 #define USTACK_TRIGGER_ONLY_BLOCKED	(1U << 6)	/* only with USTACK_EVENT_BLOCKED */
 
-/* A perf event whose overflows request stacks. It lasts as long as the session. */
+/*
+ * A perf event whose overflows request stacks. It lasts as long as the session, and
+ * one on a CPU comes back with that CPU. EOPNOTSUPP: the counter cannot interrupt.
+ * ETIME: it reports its samples later, when their stacks are gone.
+ */
 struct ustack_trigger {
 	__u32 type;		/* PERF_TYPE_: HARDWARE, SOFTWARE, TRACEPOINT, HW_CACHE, RAW */
 	__u32 flags;
@@ -325,6 +352,9 @@ struct ustack_trigger {
 	__s32 cpu;		/* -1 is any */
 	__s32 cgroup_fd;
 	__u32 tag;		/* the caller's own; event records repeat it */
+	/* For HARDWARE, HW_CACHE and RAW: the type of one kind of core's PMU, or 0. */
+	__u32 pmu;
+	__u32 reserved;
 };
 
 /*
@@ -356,6 +386,18 @@ struct ustack_kernel_symbol {
 /* ENOENT: that task is no longer held, so its memory may have moved on. */
 struct ustack_release {
 	__u64 cookie;
+};
+
+/*
+ * USTACK_IOC_OPEN_FILE returns a new read-only, close-on-exec descriptor of a held
+ * file. EACCES: the caller may not read it, or another user mapped it and the caller
+ * lacks CAP_DAC_READ_SEARCH. Close the descriptor, then USTACK_IOC_RELEASE_FILE.
+ * From either, ENOENT: it is not held any more. ESTALE: it has been rewritten since
+ * the walk, so what was read from it is of another version; it is released even so.
+ */
+struct ustack_held_file {
+	__u32 object;
+	__u32 reserved;
 };
 
 /* Reads a held task's memory. Returns how many bytes could be read. */
@@ -468,6 +510,8 @@ struct ustack_session_status {
 	__u64 traced_threads;	/* whose system calls are traced now */
 	__u64 missed_threads;	/* new ones that there was no memory to trace */
 	__u64 ignored_compat;	/* 32-bit calls, if there is no plan for other calls */
+	__u64 dropped_files;	/* that could not be held, or were not released in time */
+	__u64 forbidden;	/* tasks let go because a security module refused their new program */
 };
 
 /* The module's counters since it was loaded. Needs no session. */
@@ -492,6 +536,7 @@ struct ustack_status {
 	__u64 objects;		/* cached now */
 	__u64 table_bytes;	/* in use now */
 	__u64 table_budget;
+	__u64 table_conflicts;	/* rules taken from .eh_frame because .sframe says otherwise */
 };
 
 #define USTACK_IOC_MAGIC		0xe7
@@ -507,5 +552,7 @@ struct ustack_status {
 #define USTACK_IOC_READ_HELD		_IOW(USTACK_IOC_MAGIC, 8, struct ustack_read_held)
 #define USTACK_IOC_KERNEL_SYMBOL	_IOWR(USTACK_IOC_MAGIC, 9, struct ustack_kernel_symbol)
 #define USTACK_IOC_TRACE		_IOW(USTACK_IOC_MAGIC, 10, struct ustack_trace)
+#define USTACK_IOC_OPEN_FILE		_IOW(USTACK_IOC_MAGIC, 11, struct ustack_held_file)
+#define USTACK_IOC_RELEASE_FILE		_IOW(USTACK_IOC_MAGIC, 12, struct ustack_held_file)
 
 #endif /* _UAPI_USTACK_H */

@@ -30,6 +30,8 @@ std::string_view name(End end) {
         return "task-gone";
     case End::unsupported_task:
         return "unsupported-task";
+    case End::bad_return_address:
+        return "bad-return-address";
     }
     return "unknown";
 }

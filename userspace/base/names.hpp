@@ -21,6 +21,7 @@ enum class End : std::uint8_t {
     unmapped = USTACK_END_UNMAPPED,
     task_gone = USTACK_END_TASK_GONE,
     unsupported_task = USTACK_END_UNSUPPORTED_TASK,
+    bad_return_address = USTACK_END_BAD_RETURN_ADDRESS,
 };
 
 enum class RuleSource : std::uint8_t {

@@ -100,7 +100,9 @@ Result<> Decoder::decode_stack(const RawRecord &raw, const Handlers &handlers) {
                 .tid = record.tid,
                 .cpu = record.cpu,
                 .comm = comm_of(record.comm),
-                .end = static_cast<End>(record.end)};
+                .end = static_cast<End>(record.end),
+                .process_start = record.process_start,
+                .exec_id = record.exec_id};
     stack.frames.reserve(record.nr_frames);
     const Object *named = nullptr;
     for (std::size_t i = 0; i < record.nr_frames; ++i) {
@@ -114,7 +116,9 @@ Result<> Decoder::decode_stack(const RawRecord &raw, const Handlers &handlers) {
                                 .object = named,
                                 .offset = FileOffset{frame.offset},
                                 .rule_source = static_cast<RuleSource>(frame.rule_source),
-                                .exact = (frame.flags & USTACK_FRAME_EXACT) != 0});
+                                .exact = (frame.flags & USTACK_FRAME_EXACT) != 0,
+                                .conflict = (frame.flags & USTACK_FRAME_CONFLICT) != 0,
+                                .corrected = (frame.flags & USTACK_FRAME_CORRECTED) != 0});
     }
 
     if (handlers.stack)
@@ -136,7 +140,8 @@ Result<> Decoder::decode_object(const RawRecord &raw, const Handlers &handlers) 
                           .kind = record.kind,
                           .path = std::string(raw.variable.substr(path_at, record.path_size)),
                           .build_id = {record.build_id, record.build_id + record.build_id_size},
-                          .segments = raw.items<ustack_segment>(record.nr_segments)});
+                          .segments = raw.items<ustack_segment>(record.nr_segments),
+                          .held = (record.flags & USTACK_OBJECT_HELD) != 0});
     if (is_new && handlers.object)
         handlers.object(entry->second);
     return {};

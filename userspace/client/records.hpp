@@ -21,6 +21,8 @@ struct Object {
     // Empty if the file has none.
     std::vector<std::uint8_t> build_id;
     std::vector<ustack_segment> segments;
+    // The session holds its file: see Session::open_file().
+    bool held = false;
 };
 
 struct Frame {
@@ -31,6 +33,9 @@ struct Frame {
     RuleSource rule_source = RuleSource::none;
     // An interrupted PC. Otherwise a return address, whose call lies one byte earlier.
     bool exact = false;
+    // As USTACK_FRAME_CONFLICT and USTACK_FRAME_CORRECTED say.
+    bool conflict = false;
+    bool corrected = false;
 
     bool operator==(const Frame &) const = default;
 };
@@ -46,6 +51,9 @@ struct Stack {
     End end = End::complete;
     // Innermost first.
     std::vector<Frame> frames;
+    // With `pid`, these tell a process, and the program that it runs, from every other.
+    std::uint64_t process_start = 0;
+    std::uint64_t exec_id = 0;
 };
 
 // A trigger fired. The fields are those of ustack_event_record.

@@ -188,6 +188,21 @@ const Object *Session::object(std::uint32_t id) const {
     return state_->decoder.object(id);
 }
 
+Result<Fd> Session::open_file(const Object &object) const {
+    const ustack_held_file request{.object = object.id};
+    Fd file(ioctl(fd(), USTACK_IOC_OPEN_FILE, &request));
+    if (!file)
+        return fail_errno("cannot open {}", object.path);
+    return file;
+}
+
+Result<> Session::release_file(const Object &object) const {
+    const ustack_held_file request{.object = object.id};
+    if (ioctl(fd(), USTACK_IOC_RELEASE_FILE, &request) != 0)
+        return fail_errno("cannot release {}", object.path);
+    return {};
+}
+
 Result<ustack_session_status> Session::status() const {
     ustack_session_status status{};
     if (ioctl(fd(), USTACK_IOC_SESSION_STATUS, &status) != 0)

@@ -61,6 +61,12 @@ public:
 
     // Null if the id has not been announced.
     [[nodiscard]] const Object *object(std::uint32_t id) const;
+    // Under USTACK_SETUP_FILES, opens the file of an object that is `held`. Any thread may call
+    // these two, whose errors have the codes of USTACK_IOC_OPEN_FILE.
+    [[nodiscard]] Result<Fd> open_file(const Object &object) const;
+    // Call it for each held object, as soon as its descriptor is closed.
+    [[nodiscard]] Result<> release_file(const Object &object) const;
+
     [[nodiscard]] Result<ustack_session_status> status() const;
     // For poll(), and for ioctls that this library does not wrap.
     [[nodiscard]] int fd() const;
