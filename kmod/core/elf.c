@@ -28,6 +28,7 @@
 #define SEGMENT_SFRAME		0x6474e554
 #define SEGMENT_EXECUTABLE	0x1
 
+#define SECTION_NOTE		7
 #define SECTION_NOBITS		8
 #define SECTION_INIT_ARRAY	14
 #define SECTION_FINI_ARRAY	15
@@ -60,6 +61,7 @@ struct section {
 	u32 type;
 	u64 flags;
 	struct ustack_region region;
+	u64 alignment;
 };
 
 /* Cuts @region to the file, and says whether that took anything. */
@@ -152,11 +154,11 @@ struct ustack_region ustack_elf_locate(struct ustack_elf_parser *parser, u64 add
 	return rest;
 }
 
-static void read_notes(struct ustack_elf_parser *parser, const struct segment *segment)
+static void read_notes(struct ustack_elf_parser *parser, const struct ustack_region *notes,
+		       u64 alignment)
 {
-	struct ustack_cursor in = ustack_elf_cursor(parser, segment->region.offset,
-						    segment->region.size);
-	u64 padding = segment->alignment == 8 ? 7 : 3;
+	struct ustack_cursor in = ustack_elf_cursor(parser, notes->offset, notes->size);
+	u64 padding = alignment == 8 ? 7 : 3;
 	struct ustack_elf *elf = parser->elf;
 
 	for (u32 i = 0; i < MAX_NOTES && !in.fault && !elf->build_id_size; i++) {
@@ -169,7 +171,7 @@ static void read_notes(struct ustack_elf_parser *parser, const struct segment *s
 			ustack_take_bytes(&in, name, sizeof(name));
 		else
 			ustack_skip(&in, name_size);
-		ustack_skip(&in, (segment->region.offset - in.position) & padding);
+		ustack_skip(&in, (notes->offset - in.position) & padding);
 		if (type == NOTE_BUILD_ID && !memcmp(name, "GNU", sizeof(name))) {
 			size = ustack_min(size, USTACK_ELF_BUILD_ID);
 			ustack_take_bytes(&in, elf->build_id, size);
@@ -224,6 +226,8 @@ static bool read_section(struct ustack_elf_parser *parser, const struct header *
 	section->region.address = ustack_take(&in, 8);
 	section->region.offset = ustack_take(&in, 8);
 	section->region.size = ustack_take(&in, 8);
+	ustack_skip(&in, 8);
+	section->alignment = ustack_take(&in, 8);
 	clip(parser, &section->region);
 	return ustack_elf_ok(parser, &in);
 }
@@ -264,6 +268,18 @@ static void read_sections(struct ustack_elf_parser *parser, const struct header 
 	}
 }
 
+/* Go's linker leaves the build ID out of PT_NOTE. */
+static void read_note_sections(struct ustack_elf_parser *parser, const struct header *header)
+{
+	struct section section;
+
+	for (u32 i = 0; i < ustack_min(header->nr_sections, MAX_SECTIONS) &&
+			!parser->elf->build_id_size && read_section(parser, header, i, &section); i++) {
+		if (section.type == SECTION_NOTE)
+			read_notes(parser, &section.region, section.alignment);
+	}
+}
+
 static enum ustack_fault parse(struct ustack_elf_parser *parser)
 {
 	struct ustack_startup startup = { 0 };
@@ -292,7 +308,7 @@ static enum ustack_fault parse(struct ustack_elf_parser *parser)
 			dynamic = segment.region;
 			break;
 		case SEGMENT_NOTE:
-			read_notes(parser, &segment);
+			read_notes(parser, &segment.region, segment.alignment);
 			break;
 		case SEGMENT_EH_FRAME:
 			if (!has_hdr)
@@ -314,6 +330,7 @@ static enum ustack_fault parse(struct ustack_elf_parser *parser)
 	/* An index needs to know where .eh_frame ends, and it may have no terminator. */
 	if (!has_hdr || ustack_elf_needs_index(elf))
 		read_sections(parser, &header, &startup);
+	read_note_sections(parser, &header);
 	ustack_elf_read_dynamic(parser, &dynamic, &startup);
 	ustack_elf_find_entries(parser, &startup, header.entry_point);
 	return USTACK_FAULT_NONE;
