@@ -43,6 +43,7 @@ struct ustack_image {
  * @time: when the walk began, in CLOCK_MONOTONIC nanoseconds
  * @nr_images: how many @images there are
  * @images: at least every image that a frame names
+ * @walker: private
  */
 struct ustack_stacktrace {
 	unsigned int nr;
@@ -51,6 +52,7 @@ struct ustack_stacktrace {
 	u64 time;
 	unsigned long nr_images;
 	const struct ustack_image *const *images;
+	struct ustack_walker *walker;
 };
 
 struct ustack_work;

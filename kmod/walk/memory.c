@@ -40,18 +40,37 @@ static const void *copied_page(const struct ustack_stack_copy *copy, u64 address
 	return copy->pages + index * PAGE_SIZE;
 }
 
+static bool may_read(const struct ustack_memory *memory, const struct vm_area_struct *vma)
+{
+	return vma && vma->vm_flags & VM_READ && !(vma->vm_flags & (VM_IO | VM_PFNMAP)) &&
+	       !(memory->copy && vma->vm_flags & VM_WRITE);
+}
+
+/* So that a wild pointer does not make a task wait for the mmap lock. */
+static bool may_read_own(struct ustack_memory *memory, u64 address)
+{
+	struct ustack_locked_vma locked;
+	bool readable;
+
+	if (!ustack_lock_vma(&locked, memory->mm, untagged_addr(address), memory->patience))
+		return false;
+	readable = may_read(memory, locked.vma);
+	ustack_unlock_vma(&locked);
+	return readable;
+}
+
 static struct page *get_page_under_lock(struct ustack_memory *memory, u64 address)
 {
 	struct vm_area_struct *vma;
 	struct page *page = NULL;
 
+	if (memory->mm == current->mm && !may_read_own(memory, address))
+		return NULL;
 	if (!ustack_lock_mappings(memory->mm, memory->patience))
 		return NULL;
-
 	address = untagged_addr_remote(memory->mm, address);
 	vma = vma_lookup(memory->mm, address);
-	if (vma && vma->vm_flags & VM_READ && !(vma->vm_flags & (VM_IO | VM_PFNMAP)) &&
-	    !(memory->copy && vma->vm_flags & VM_WRITE)) {
+	if (may_read(memory, vma)) {
 		/*
 		 * Swap is worth waiting for; a file or a userfaultfd may never answer.
 		 * FOLL_DUMP leaves untouched memory untouched.
@@ -90,7 +109,8 @@ const void *ustack_memory_page(struct ustack_memory *memory, u64 address)
 		   get_user_page_fast_only(address, 0, &memory->page)) {
 		return page_address(memory->page);
 	}
-	memory->page = get_page_under_lock(memory, address);
+	if (!memory->only_at_once)
+		memory->page = get_page_under_lock(memory, address);
 	return memory->page ? page_address(memory->page) : NULL;
 }
 

@@ -24,6 +24,7 @@ struct ustack_memory {
 	struct ustack_patience *patience;
 	struct page *page;			/* the one last handed out */
 	bool only_shared;			/* reads fail on a private copy of a page */
+	bool only_at_once;			/* and where they would need a lock */
 };
 
 void ustack_stack_copy_take(struct ustack_stack_copy *copy, u64 sp);

@@ -21,6 +21,7 @@
 
 struct image {
 	struct ustack_image public;
+	const struct ustack_object *object;
 	struct list_head link;
 	struct rcu_head rcu;
 	char path[];
@@ -297,6 +298,7 @@ static struct image *new_image(const struct ustack_object *object, u16 kind, con
 	if (!image)
 		return NULL;
 
+	image->object = object;
 	memcpy(image->path, path, path_size + 1);
 	image->public = (struct ustack_image){
 		.id = atomic_inc_return(&last_image_id) ?: atomic_inc_return(&last_image_id),
@@ -356,6 +358,11 @@ const struct ustack_image *ustack_object_image(struct ustack_object *object, u16
 	list_add_rcu(&image->link, &object->images);
 	account_image(object, image, 1);
 	return &image->public;
+}
+
+const struct ustack_object *ustack_image_object(const struct ustack_image *image)
+{
+	return container_of_const(image, struct image, public)->object;
 }
 
 void ustack_objects_status(struct ustack_status *status)

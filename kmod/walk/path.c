@@ -2,6 +2,8 @@
 /* The name of a mapped file. */
 #include <linux/dcache.h>
 #include <linux/fs.h>
+#include <linux/fs_struct.h>
+#include <linux/mount.h>
 #include <linux/workqueue.h>
 
 #include "walk/path.h"
@@ -20,6 +22,34 @@ static void name_file(struct work_struct *work)
 	naming->name = d_path(naming->path, naming->buffer, PATH_MAX);
 }
 
+static const char *checked_name(const char *name)
+{
+	return IS_ERR(name) ? "//toolong" : name;
+}
+
+/* Whether the name of @path depends on where a mount is. Needs current->fs. */
+bool ustack_path_crosses_mounts(const struct path *path)
+{
+	struct path root;
+	bool below_root;
+
+	/* A memfd and its kin have made-up names. */
+	if (path->mnt->mnt_flags & MNT_INTERNAL)
+		return false;
+	get_fs_root(current->fs, &root);
+	below_root = path->mnt == root.mnt && is_subdir(path->dentry, root.dentry);
+	path_put(&root);
+	return !below_root;
+}
+
+/* Where @mount is now. @buffer has PATH_MAX bytes. Needs current->fs. Does not sleep. */
+const char *ustack_mount_path(struct vfsmount *mount, char *buffer)
+{
+	const struct path top = { .mnt = mount, .dentry = mount->mnt_root };
+
+	return checked_name(d_path(&top, buffer, PATH_MAX));
+}
+
 /* As /proc/self/maps shows it. @buffer has PATH_MAX bytes. May sleep. */
 const char *ustack_file_path(struct file *file, char *buffer)
 {
@@ -35,5 +65,5 @@ const char *ustack_file_path(struct file *file, char *buffer)
 		flush_work(&naming.work);
 		destroy_work_on_stack(&naming.work);
 	}
-	return IS_ERR(naming.name) ? "//toolong" : naming.name;
+	return checked_name(naming.name);
 }

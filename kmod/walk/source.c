@@ -122,21 +122,29 @@ struct ustack_object *ustack_source_describe(struct ustack_source *source, struc
 	return NULL;
 }
 
+/* @object's file, with a reference, if that is still mapped at @address. May sleep. */
+struct file *ustack_mapped_file(struct ustack_source *source, const struct ustack_object *object,
+				u64 address)
+{
+	struct ustack_locked_vma locked;
+	struct file *file;
+
+	if (!ustack_lock_vma(&locked, source->mm, address, source->patience))
+		return NULL;
+	file = locked.vma ? locked.vma->vm_file : NULL;
+	file = file && file_inode(file) == object->inode ? get_file(file) : NULL;
+	ustack_unlock_vma(&locked);
+	return file;
+}
+
 static bool borrow_file(struct ustack_source *source, const struct ustack_object *object,
 			u64 address)
 {
-	struct vm_area_struct *vma;
+	struct file *file __free(fput) = ustack_mapped_file(source, object, address);
 
-	if (!ustack_lock_mappings(source->mm, source->patience))
+	if (!file || !ustack_file_is_readable(file))
 		return false;
-	vma = vma_lookup(source->mm, address);
-	if (vma && vma->vm_file && file_inode(vma->vm_file) == object->inode &&
-	    ustack_file_is_readable(vma->vm_file))
-		attach_file(source, vma->vm_file);
-	mmap_read_unlock(source->mm);
-
-	if (!source->file)
-		return false;
+	attach_file(source, file);
 	return object->stamps.unsettled ||
 	       (!source->stamps.unsettled &&
 		ustack_stamps_hold(&object->stamps, file_inode(source->file)));

@@ -33,6 +33,8 @@ struct ustack_source {
 };
 
 struct ustack_object *ustack_source_describe(struct ustack_source *source, struct file *file);
+struct file *ustack_mapped_file(struct ustack_source *source, const struct ustack_object *object,
+				u64 address);
 bool ustack_source_select(struct ustack_source *source, struct ustack_object *object, u64 address);
 void ustack_source_use_index(struct ustack_source *source, const struct ustack_index *index);
 bool ustack_source_unchanged(const struct ustack_source *source);

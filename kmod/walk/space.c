@@ -2,10 +2,11 @@
 /*
  * From an address to its mapping, object and name.
  *
- * Asking the kernel takes the mmap lock and a d_path(), so answers are
- * remembered. One still holds if neither the address space nor the file has
- * changed and nothing has been renamed, all of which shows without a lock or a
- * reference. Nothing here pins a file.
+ * Asking the kernel takes a lock and a d_path(), so answers are remembered. One
+ * still holds if neither the address space nor the file has changed, nothing has
+ * been renamed and its mount has not moved, all of which shows without a lock or
+ * a reference. If the address space has changed, the mapping is compared again
+ * under its own lock, so other mappings cost nothing. Nothing here pins a file.
  */
 #include <linux/auxvec.h>
 #include <linux/file.h>
@@ -35,6 +36,7 @@ static struct ustack_space *space_for(struct ustack_spaces *spaces, struct mm_st
 	mmgrab(mm);
 	space->mm = mm;
 	space->count = 0;
+	space->return_trampoline = 0;
 	return space;
 }
 
@@ -46,8 +48,23 @@ void ustack_spaces_release(struct ustack_spaces *spaces)
 	}
 }
 
+/* No counter that a module can read changes with the mounts, so this asks for the path. */
+static noinline bool mount_is_as_known(struct ustack_spaces *spaces,
+				       const struct ustack_known_mapping *known)
+{
+	const char *now;
+
+	/* An exiting task has no root directory from which to look. */
+	if (!current->fs)
+		return true;
+	now = ustack_mount_path(known->path.mnt, spaces->path);
+	return strlen(now) == known->mount_path_size &&
+	       !strncmp(now, known->image->path, known->mount_path_size);
+}
+
 /* The caller keeps the file from being freed. */
-static __always_inline bool file_is_as_known(const struct ustack_known_mapping *known)
+static __always_inline bool file_is_as_known(struct ustack_spaces *spaces,
+					     const struct ustack_known_mapping *known)
 {
 	const struct ustack_object *object = known->mapping.owner;
 
@@ -57,34 +74,37 @@ static __always_inline bool file_is_as_known(const struct ustack_known_mapping *
 	return ustack_stamps_hold(&object->stamps, known->inode) &&
 	       !ustack_has_writers(known->inode) &&
 	       (known->unlinked || !d_unlinked(known->path.dentry)) &&
-	       known->renames == raw_read_seqcount(&rename_lock.seqcount);
+	       known->renames == raw_read_seqcount(&rename_lock.seqcount) &&
+	       (!known->mount_path_size || mount_is_as_known(spaces, known));
 }
 
 /* Under RCU: if the mapping is still there, so is its file, and RCU keeps it readable. */
-static __always_inline bool holds_at_version(const struct ustack_known_mapping *known,
+static __always_inline bool holds_at_version(struct ustack_spaces *spaces,
+					     const struct ustack_known_mapping *known,
 					     unsigned int version)
 {
-	if (version & 1 || known->version != version || !file_is_as_known(known))
+	if (version & 1 || known->version != version || !file_is_as_known(spaces, known))
 		return false;
 	if (known->mapping.owner)
 		ustack_object_touch(known->mapping.owner);
 	return true;
 }
 
-static bool holds_without_lock(const struct ustack_known_mapping *known, struct mm_struct *mm)
+static bool holds_without_lock(struct ustack_spaces *spaces,
+			       const struct ustack_known_mapping *known)
 {
 	guard(rcu)();
-	return holds_at_version(known, ustack_mm_version(mm));
+	return holds_at_version(spaces, known, ustack_mm_version(spaces->current_space->mm));
 }
 
-static bool all_told_still_hold(const struct ustack_spaces *spaces, struct mm_struct *mm)
+static bool all_told_still_hold(struct ustack_spaces *spaces, struct mm_struct *mm)
 {
 	unsigned int version;
 
 	guard(rcu)();
 	version = ustack_mm_version(mm);
 	for (unsigned int i = 0; i < spaces->nr_told; i++) {
-		if (!holds_at_version(spaces->told[i], version))
+		if (!holds_at_version(spaces, spaces->told[i], version))
 			return false;
 	}
 	return true;
@@ -99,12 +119,12 @@ bool ustack_spaces_enter(struct ustack_spaces *spaces, struct mm_struct *mm)
 	long generation = atomic_long_read_acquire(&ustack_objects_generation);
 	struct ustack_space *space = spaces->current_space;
 	bool same = space && space->mm == mm && spaces->told_is_whole;
-	const struct dentry *root;
+	struct path root;
 
 	if (!same)
 		space = space_for(spaces, mm);
-	root = current->fs ? READ_ONCE(current->fs->root.dentry) : space->root;
-	if (space->generation != generation || space->root != root) {
+	root = current->fs ? data_race(current->fs->root) : space->root;
+	if (space->generation != generation || !path_equal(&space->root, &root)) {
 		space->generation = generation;
 		space->root = root;
 		space->count = 0;
@@ -123,13 +143,13 @@ static u64 bias_of(const struct vm_area_struct *vma)
 }
 
 /* Most changes to an address space, such as a growing heap, leave its code alone. */
-static bool holds_for_vma(const struct ustack_known_mapping *known,
+static bool holds_for_vma(struct ustack_spaces *spaces, const struct ustack_known_mapping *known,
 			  const struct vm_area_struct *vma)
 {
 	return known->inode && vma->vm_file && known->inode == file_inode(vma->vm_file) &&
 	       path_equal(&known->path, file_user_path(vma->vm_file)) &&
 	       known->mapping.start == vma->vm_start && known->mapping.end == vma->vm_end &&
-	       known->mapping.bias == bias_of(vma) && file_is_as_known(known);
+	       known->mapping.bias == bias_of(vma) && file_is_as_known(spaces, known);
 }
 
 /* The first mapping that ends above @address. */
@@ -223,6 +243,8 @@ static bool describe_file(struct ustack_spaces *spaces, struct ustack_source *so
 	known->unlinked = d_unlinked(dentry) || dentry->d_flags & DCACHE_NORCU;
 	known->path = *file_user_path(file);
 	known->inode = file_inode(file);
+	if (current->fs && ustack_path_crosses_mounts(&known->path))
+		known->mount_path_size = strlen(ustack_mount_path(known->path.mnt, spaces->path));
 
 	/* A frame in a file that cannot be read still gets its path. */
 	if (!adopt_object(known, object ?: ustack_opaque, USTACK_OBJECT_FILE,
@@ -238,10 +260,11 @@ static bool describe_file(struct ustack_spaces *spaces, struct ustack_source *so
 	return !object->stamps.unsettled && current->fs;
 }
 
-/* Takes over the mmap lock, since neither files nor memory may be waited for under it. */
+/* Takes over the lock, since neither files nor memory may be waited for under it. */
 static bool describe_and_unlock(struct ustack_spaces *spaces, struct ustack_source *source,
-				struct vm_area_struct *vma)
+				struct ustack_locked_vma *locked)
 {
+	struct vm_area_struct *vma = locked->vma;
 	struct file *file __free(fput) = vma->vm_file ? get_file(vma->vm_file) : NULL;
 	struct ustack_known_mapping *known = &spaces->found;
 	const char *special = ustack_special_name(vma);
@@ -254,7 +277,7 @@ static bool describe_and_unlock(struct ustack_spaces *spaces, struct ustack_sour
 	known->version = ustack_mm_version(source->mm);
 	if (special)
 		strscpy(spaces->path, special);
-	mmap_read_unlock(source->mm);
+	ustack_unlock_vma(locked);
 
 	if (file)
 		return describe_file(spaces, source, file);
@@ -274,24 +297,22 @@ static noinline struct ustack_known_mapping *look_up(struct ustack_spaces *space
 						     struct ustack_source *source, u64 address,
 						     struct ustack_known_mapping *earlier)
 {
-	struct mm_struct *mm = source->mm;
-	struct vm_area_struct *vma;
+	struct ustack_locked_vma locked;
 
-	if (!ustack_lock_mappings(mm, source->patience))
+	if (!ustack_lock_vma(&locked, source->mm, address, source->patience))
 		return no_mapping(spaces, USTACK_MAPPING_UNAVAILABLE);
-	vma = vma_lookup(mm, address);
-	if (!vma || !(vma->vm_flags & VM_EXEC)) {
-		mmap_read_unlock(mm);
+	if (!locked.vma || !(locked.vma->vm_flags & VM_EXEC)) {
+		ustack_unlock_vma(&locked);
 		return no_mapping(spaces, USTACK_MAPPING_UNMAPPED);
 	}
-	if (earlier && holds_for_vma(earlier, vma)) {
-		earlier->version = ustack_mm_version(mm);
-		mmap_read_unlock(mm);
+	if (earlier && holds_for_vma(spaces, earlier, locked.vma)) {
+		earlier->version = ustack_mm_version(source->mm);
+		ustack_unlock_vma(&locked);
 		return earlier;
 	}
 
 	memset(&spaces->found, 0, sizeof(spaces->found));
-	if (describe_and_unlock(spaces, source, vma))
+	if (describe_and_unlock(spaces, source, &locked))
 		remember(spaces->current_space, &spaces->found);
 	return &spaces->found;
 }
@@ -306,7 +327,7 @@ const struct ustack_known_mapping *ustack_spaces_find(struct ustack_spaces *spac
 
 	if (position == space->count || known->mapping.start > address)
 		known = NULL;
-	if (!known || !holds_without_lock(known, space->mm)) {
+	if (!known || !holds_without_lock(spaces, known)) {
 		known = look_up(spaces, source, address, known);
 		if (known->mapping.owner)
 			ustack_object_touch(known->mapping.owner);

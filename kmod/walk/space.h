@@ -22,13 +22,15 @@ struct ustack_known_mapping {
 	struct path path;
 	unsigned int version;
 	unsigned int renames;
+	u16 mount_path_size;	/* how much of the path names its mount; 0 if no mount matters */
 	bool unlinked;
 };
 
 /* The code mappings that walks have met in one address space. */
 struct ustack_space {
 	struct mm_struct *mm;		/* grabbed, so that its address is not reused */
-	const struct dentry *root;	/* an identity: paths start from it */
+	struct path root;		/* an identity: paths start from it */
+	u64 return_trampoline;		/* of uretprobes; 0 until one is met */
 	long generation;		/* of the objects */
 	unsigned int count;
 	struct ustack_known_mapping mappings[USTACK_SPACE_MAPPINGS];	/* by address */

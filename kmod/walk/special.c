@@ -19,7 +19,7 @@ struct ustack_object *ustack_opaque;
 static void *image;
 static size_t image_size;
 
-/* As /proc/PID/maps shows it, if the kernel made @vma. Needs the mmap lock. */
+/* As /proc/PID/maps shows it, if the kernel made @vma. The caller has locked it. */
 const char *ustack_special_name(struct vm_area_struct *vma)
 {
 	return !vma->vm_file && vma->vm_ops && vma->vm_ops->name ? vma->vm_ops->name(vma) : NULL;

@@ -86,6 +86,7 @@ static bool read_code(struct ustack_walk *walk, const struct ustack_mapping *map
 	/* What is found here decides which rules are cached, for all who map the file. */
 	memory.only_shared = mapping->kind == USTACK_MAPPING_TABLES;
 	/* Code that the process has not touched yet is only in its file. */
+	memory.only_at_once = memory.only_shared;
 	if (!mapping->vdso && ustack_memory_read(&memory, address, to, size))
 		return true;
 	return mapping->owner && ustack_source_select(&walker->source, mapping->owner, address) &&
@@ -115,11 +116,21 @@ static bool make_frame_room(struct ustack_walker *walker, u32 max_depth)
 	return walker->walk.frames;
 }
 
+/* An address space keeps its trampoline for good, and the search takes the mmap lock. */
+static u64 return_trampoline(struct ustack_walker *walker)
+{
+	struct ustack_space *space = walker->spaces.current_space;
+
+	if (!space->return_trampoline)
+		space->return_trampoline = ustack_find_return_trampoline(&walker->patience);
+	return space->return_trampoline;
+}
+
 static void prepare(struct ustack_walker *walker, const struct ustack_target *target)
 {
 	struct ustack_walk *walk = &walker->walk;
 
-	walker->patience.jiffies_spent = 0;
+	walker->patience = (struct ustack_patience){};
 	walker->stack.size = 0;
 	walker->stack.refill = refill_stack;
 	walker->source.mm = target->mm;
@@ -139,7 +150,7 @@ static void prepare(struct ustack_walker *walker, const struct ustack_target *ta
 	walk->signature_mask = ustack_arch_signature_mask();
 	walk->return_trampoline = 0;
 	if (unlikely(ustack_has_return_probes()) && target->task == current && !target->detached)
-		walk->return_trampoline = ustack_find_return_trampoline(&walker->patience);
+		walk->return_trampoline = return_trampoline(walker);
 }
 
 /* Why @target cannot be walked, or USTACK_END_COMPLETE. */
@@ -181,6 +192,8 @@ struct ustack_walker *ustack_walk_begin(struct ustack_target *target, u32 source
 	walker->walk.sources = sources;
 	walker->walk.max_depth = max_depth;
 	trace->end = ustack_unwind(&walker->walk, &target->registers);
+	if (trace->end == USTACK_END_UNREADABLE_STACK && walker->patience.lock_missed)
+		trace->end = USTACK_END_TABLE_UNAVAILABLE;
 	ustack_source_close(&walker->source);
 	ustack_memory_release(&walker->memory);
 
@@ -188,6 +201,7 @@ struct ustack_walker *ustack_walk_begin(struct ustack_target *target, u32 source
 	trace->frames = (const struct ustack_frame *)walker->walk.frames;
 	trace->nr_images = walker->nr_images;
 	trace->images = walker->images;
+	trace->walker = walker;
 	ustack_count(walks);
 	ustack_count_add(frames, trace->nr);
 	return walker;
@@ -199,6 +213,26 @@ void ustack_walk_end(struct ustack_walker *walker)
 		return;
 	srcu_read_unlock(&ustack_objects_srcu, walker->srcu_index);
 	ustack_walker_put(walker);
+}
+
+/*
+ * The file that @frame lies in, with a reference, or NULL if it is no longer
+ * mapped there. Only before ustack_walk_end(). May sleep.
+ */
+struct file *ustack_frame_file(const struct ustack_stacktrace *trace,
+			       const struct ustack_frame *frame)
+{
+	struct ustack_walker *walker = trace->walker;
+	u64 address = frame->address - !(frame->flags & USTACK_FRAME_EXACT);
+
+	return ustack_mapped_file(&walker->source,
+				  ustack_image_object(ustack_frame_image(trace, frame)), address);
+}
+
+/* False if @trace is that of another task, or of a program that @current has left. */
+bool ustack_walked_own_mappings(const struct ustack_stacktrace *trace)
+{
+	return trace->walker->source.mm == current->mm;
 }
 
 /**

@@ -11,5 +11,8 @@ struct ustack_walker;
 struct ustack_walker *ustack_walk_begin(struct ustack_target *target, u32 sources, u32 max_depth,
 					struct ustack_stacktrace *trace);
 void ustack_walk_end(struct ustack_walker *walker);
+bool ustack_walked_own_mappings(const struct ustack_stacktrace *trace);
+struct file *ustack_frame_file(const struct ustack_stacktrace *trace,
+			       const struct ustack_frame *frame);
 
 #endif /* _USTACK_WALKER_H */

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <dlfcn.h>
 #include <sys/syscall.h>
+#include <sys/mount.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -93,6 +94,15 @@ Parameter::Parameter(const std::string &name, std::uint64_t value)
 
 Parameter::~Parameter() {
     EXPECT_TRUE(write_file(path_, before_));
+}
+
+TemporaryMount::TemporaryMount(std::string path) : path_(std::move(path)) {
+    std::filesystem::create_directory(path_);
+    EXPECT_EQ(mount("none", path_.c_str(), "tmpfs", 0, nullptr), 0);
+}
+
+TemporaryMount::~TemporaryMount() {
+    umount2(path_.c_str(), MNT_DETACH);
 }
 
 Child::Child(const std::function<int()> &body) : pid_(fork()) {

@@ -72,6 +72,20 @@ private:
     std::string before_;
 };
 
+// A tmpfs on a folder that it makes, detached at the end of the scope if it is still there.
+class TemporaryMount {
+public:
+    explicit TemporaryMount(std::string path);
+    TemporaryMount(const TemporaryMount &) = delete;
+    TemporaryMount &operator=(const TemporaryMount &) = delete;
+    ~TemporaryMount();
+
+    [[nodiscard]] const std::string &path() const { return path_; }
+
+private:
+    std::string path_;
+};
+
 // A forked process that is killed at the end of the scope, if it has not ended.
 class Child {
 public:

@@ -61,6 +61,25 @@ TEST_F(Caches, SeeAFolderAboveTheFileRenamed) {
     expect_walk(relay, 256, folder / "new/relay.so");
 }
 
+TEST_F(Caches, SeeAMountMovedAndDetached) {
+    // A mount can move only from under a private one.
+    const TemporaryMount outer(folder / "outer");
+    ASSERT_EQ(mount(nullptr, outer.path().c_str(), nullptr, MS_PRIVATE, nullptr), 0);
+    const TemporaryMount inner(outer.path() + "/old");
+    const std::string moved = outer.path() + "/new";
+    Relay::install(256, inner.path() + "/relay.so");
+    const Relay relay(inner.path() + "/relay.so");
+    fs::create_directory(moved);
+    for (int warm = 0; warm < 2; warm++)
+        expect_walk(relay, 256, inner.path() + "/relay.so");
+
+    ASSERT_EQ(mount(inner.path().c_str(), moved.c_str(), nullptr, MS_MOVE, nullptr), 0);
+    for (int warm = 0; warm < 2; warm++)
+        expect_walk(relay, 256, moved + "/relay.so");
+    ASSERT_EQ(umount2(moved.c_str(), MNT_DETACH), 0);
+    expect_walk(relay, 256, "/relay.so");
+}
+
 TEST_F(Caches, TellTwoNamesOfOneFileApart) {
     fs::create_hard_link(path, folder / "link.so");
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
@@ -113,11 +132,11 @@ TEST_F(Caches, SeeAMemfdRewrittenThroughAMapping) {
 }
 
 TEST_F(Caches, PinNoFileSystem) {
-    const TemporaryFolder mount_point;
     for (const int frame_size : {256, 512}) {
-        ASSERT_EQ(mount("none", mount_point.path().c_str(), "tmpfs", 0, nullptr), 0);
-        Relay::install(frame_size, mount_point / "relay.so");
-        expect_walk(Relay(mount_point / "relay.so"), frame_size, mount_point / "relay.so");
+        const TemporaryMount mount_point(folder / "mount");
+        const std::string library = mount_point.path() + "/relay.so";
+        Relay::install(frame_size, library);
+        expect_walk(Relay(library), frame_size, library);
         const std::uint64_t objects = counters().objects;
         ASSERT_EQ(umount(mount_point.path().c_str()), 0);
         EXPECT_EQ(counters().objects, objects - 1);
