@@ -42,9 +42,10 @@ static void push_work(struct task_struct *task, struct callback_head *work)
 
 /*
  * Runs @work before @task next returns to user space, without interrupting a
- * system call. For @current, any context will do; for another task, process
- * context. Fails with -ESRCH once the task has left its address space: that
- * comes before it closes its list, which only the kernel itself can detect.
+ * system call. For @current, any context will do until exit has run its task
+ * work. For another task it takes process context, and fails with -ESRCH once
+ * that task has left its address space: that comes before it closes its list,
+ * which only the kernel itself can detect.
  */
 int ustack_task_work_add(struct task_struct *task, struct callback_head *work)
 {
@@ -54,7 +55,7 @@ int ustack_task_work_add(struct task_struct *task, struct callback_head *work)
 	if (remote)
 		task_lock(task);
 
-	if (!task->mm)
+	if (remote && !task->mm)
 		err = -ESRCH;
 	else if (__is_defined(USTACK_EXPORTS_TASK_WORK_ADD))
 		err = task_work_add(task, work, in_nmi() ? TWA_NMI_CURRENT : TWA_RESUME);

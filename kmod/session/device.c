@@ -15,6 +15,7 @@
 #include "counters.h"
 #include "request/deferred.h"
 #include "session/device.h"
+#include "session/files.h"
 #include "session/on_demand.h"
 #include "session/trigger.h"
 #include "session/verify.h"
@@ -31,6 +32,7 @@ union argument {
 	struct ustack_read_held read_held;
 	struct ustack_kernel_symbol kernel_symbol;
 	struct ustack_trace trace;
+	struct ustack_held_file held_file;
 };
 
 /* Each request as this version defines it, by its number. */
@@ -46,6 +48,8 @@ static const unsigned int commands[] = {
 	[_IOC_NR(USTACK_IOC_READ_HELD)] = USTACK_IOC_READ_HELD,
 	[_IOC_NR(USTACK_IOC_KERNEL_SYMBOL)] = USTACK_IOC_KERNEL_SYMBOL,
 	[_IOC_NR(USTACK_IOC_TRACE)] = USTACK_IOC_TRACE,
+	[_IOC_NR(USTACK_IOC_OPEN_FILE)] = USTACK_IOC_OPEN_FILE,
+	[_IOC_NR(USTACK_IOC_RELEASE_FILE)] = USTACK_IOC_RELEASE_FILE,
 };
 
 static struct ustack_session *session_of(struct file *file)
@@ -85,6 +89,17 @@ static void get_status(struct ustack_status *status)
 	ustack_objects_status(status);
 }
 
+static int run_file_command(struct ustack_files *files, unsigned int command,
+			    const struct ustack_held_file *request)
+{
+	if (!files || request->reserved)
+		return -EINVAL;
+	ustack_files_reader_responds(files);
+	if (command == USTACK_IOC_OPEN_FILE)
+		return ustack_files_open(files, request->object);
+	return ustack_files_release(files, request->object);
+}
+
 static long run_command(struct file *file, unsigned int command, union argument *argument)
 {
 	struct ustack_session *session;
@@ -120,6 +135,9 @@ static long run_command(struct file *file, unsigned int command, union argument 
 		return ustack_session_name_kernel_frame(session, &argument->kernel_symbol);
 	case USTACK_IOC_TRACE:
 		return ustack_tracer_start(session, &argument->trace);
+	case USTACK_IOC_OPEN_FILE:
+	case USTACK_IOC_RELEASE_FILE:
+		return run_file_command(session->files, command, &argument->held_file);
 	}
 	return -ENOTTY;
 }

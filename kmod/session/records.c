@@ -3,6 +3,7 @@
 #include <linux/sched.h>
 #include <linux/timekeeping.h>
 
+#include "session/files.h"
 #include "session/records.h"
 
 static size_t record_size(size_t fixed_size, size_t extra)
@@ -90,7 +91,8 @@ void ustack_write_event(struct ustack_session *session, const struct ustack_even
 	this_cpu_inc(session->counters->events);
 }
 
-static bool write_object(struct ustack_session *session, const struct ustack_image *image)
+static bool write_object(struct ustack_session *session, const struct ustack_image *image,
+			 u32 flags)
 {
 	size_t segments_size = image->nr_segments * sizeof(*image->segments);
 	size_t extra = segments_size + image->path_size;
@@ -104,7 +106,7 @@ static bool write_object(struct ustack_session *session, const struct ustack_ima
 	record->nr_segments = image->nr_segments;
 	record->path_size = image->path_size;
 	record->build_id_size = image->build_id_size;
-	record->flags = 0;
+	record->flags = flags;
 	record->reserved = 0;
 	memcpy_and_pad(record->build_id, sizeof(record->build_id), image->build_id,
 		       image->build_id_size, 0);
@@ -114,19 +116,52 @@ static bool write_object(struct ustack_session *session, const struct ustack_ima
 	return true;
 }
 
+static const struct ustack_frame *first_frame_in(const struct ustack_stacktrace *trace,
+						 const struct ustack_image *image)
+{
+	for (unsigned int i = 0; i < trace->nr; i++) {
+		if (trace->frames[i].object == image->id)
+			return &trace->frames[i];
+	}
+	return NULL;
+}
+
 /* An image counts as announced only once it is in the ring, so a loss unnames nothing. */
-static bool announce_images(struct ustack_session *session, const struct ustack_stacktrace *trace)
+static noinline bool announce_image(struct ustack_session *session, struct task_struct *task,
+				    const struct ustack_stacktrace *trace,
+				    const struct ustack_image *image)
+{
+	const struct ustack_frame *frame = first_frame_in(trace, image);
+	bool held;
+
+	if (!frame)
+		return true;
+	held = session->files && ustack_files_hold(session->files, task, trace, frame);
+	if (!write_object(session, image, held ? USTACK_OBJECT_HELD : 0)) {
+		if (held)
+			ustack_files_release(session->files, image->id);
+		return false;
+	}
+	/* Pairs with announce_images(). */
+	smp_store_release(&session->announced[image->id % USTACK_ANNOUNCED_IMAGES], image->id);
+	if (held)
+		ustack_ring_flush(&session->ring);
+	return true;
+}
+
+static bool announce_images(struct ustack_session *session, struct task_struct *task,
+			    const struct ustack_stacktrace *trace)
 {
 	for (unsigned int i = 0; i < trace->nr_images; i++) {
 		const struct ustack_image *image = trace->images[i];
-		u32 *announced = &session->announced[image->id % USTACK_ANNOUNCED_IMAGES];
+		unsigned int slot = image->id % USTACK_ANNOUNCED_IMAGES;
 
-		/* Pairs with the release below: our stack will lie behind that record. */
-		if (smp_load_acquire(announced) == image->id)
+		/* Pairs with announce_image(): our stack will lie behind that record. */
+		if (smp_load_acquire(&session->announced[slot]) == image->id &&
+		    !ustack_files_want_again(session->files, image->id))
 			continue;
-		if (!write_object(session, image))
+		if (!announce_image(session, task, trace, image))
 			return false;
-		smp_store_release(announced, image->id); /* see above */
 	}
 	return true;
 }
@@ -152,7 +187,7 @@ int ustack_write_stack(struct ustack_session *session, struct task_struct *task,
 	size_t extra = trace->nr * sizeof(*trace->frames);
 	struct ustack_stack_record *record = NULL;
 
-	if (announce_images(session, trace))
+	if (announce_images(session, task, trace))
 		record = ustack_record_begin(session, sizeof(*record), extra);
 	if (!record) {
 		this_cpu_inc(session->counters->lost_stacks);

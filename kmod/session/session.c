@@ -11,13 +11,15 @@
 #include "compat/compat.h"
 #include "counters.h"
 #include "request/deferred.h"
+#include "session/files.h"
 #include "session/records.h"
 #include "session/on_demand.h"
 #include "session/trigger.h"
 #include "session/verify.h"
 #include "syscalls/tracer.h"
 
-#define SETUP_FLAGS		(USTACK_SETUP_KERNEL_FRAMES | USTACK_SETUP_READS_MEMORY)
+#define SETUP_FLAGS		(USTACK_SETUP_KERNEL_FRAMES | USTACK_SETUP_READS_MEMORY | \
+				 USTACK_SETUP_FILES)
 #define DEFAULT_RING_SIZE	SZ_4M
 #define DEFAULT_HOLD_MS		10000
 
@@ -86,11 +88,17 @@ struct ustack_session *ustack_session_create(struct ustack_setup *setup)
 	err = ustack_ring_init(&session->ring, setup->ring_size, setup->wakeup_bytes);
 	if (err)
 		goto free_counters;
+	if (setup->flags & USTACK_SETUP_FILES) {
+		session->files = ustack_files_create(setup->hold_ms);
+		err = PTR_ERR_OR_ZERO(session->files);
+		if (err)
+			goto destroy_ring;
+	}
 	err = ustack_deferred_init_lingering(&session->work, receive_stack,
 					     setup->flags & USTACK_SETUP_VERIFY ?
 					     ustack_verify_hold : NULL);
 	if (err)
-		goto destroy_ring;
+		goto destroy_files;
 
 	session->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	session->owner = get_pid(task_tgid(current));
@@ -98,6 +106,8 @@ struct ustack_session *ustack_session_create(struct ustack_setup *setup)
 	setup->map_size = ustack_ring_map_size(&session->ring);
 	return session;
 
+destroy_files:
+	ustack_files_destroy(session->files);
 destroy_ring:
 	ustack_ring_destroy(&session->ring);
 free_counters:
@@ -115,6 +125,7 @@ void ustack_session_destroy(struct ustack_session *session)
 	ustack_tracer_destroy(session);
 	ustack_session_withdraw_snapshots(session);
 	ustack_deferred_cancel(&session->work);
+	ustack_files_destroy(session->files);
 	put_pid(session->owner);
 	put_pid_ns(session->pid_ns);
 	ustack_ring_destroy(&session->ring);
@@ -142,6 +153,7 @@ void ustack_session_status(struct ustack_session *session, struct ustack_session
 	status->owed = max(status->owed, answered);
 	status->pending = status->owed - answered;
 	status->traced_threads = traced_threads;
+	status->dropped_files = session->files ? ustack_files_dropped(session->files) : 0;
 }
 
 int ustack_session_name_kernel_frame(struct ustack_session *session,

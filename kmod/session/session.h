@@ -35,6 +35,8 @@ struct ustack_session {
 	struct list_head holds;		/* under holds_lock */
 	bool closing;			/* likewise */
 
+	struct ustack_files *files;	/* NULL without USTACK_SETUP_FILES */
+
 	/* Dropped since the last lost record. */
 	atomic64_t unreported_events;
 	atomic64_t unreported_stacks;

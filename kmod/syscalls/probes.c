@@ -10,12 +10,12 @@
 #include <linux/binfmts.h>
 #include <linux/compat.h>
 #include <linux/sched/signal.h>
-#include <linux/tracepoint.h>
 #include <asm/syscall.h>
 
 #include "compat/compat.h"
 #include "syscalls/calls.h"
 #include "syscalls/probes.h"
+#include "tracepoints.h"
 
 static void begin_call(struct ustack_tracer *tracer, struct ustack_thread *thread,
 		       struct pt_regs *regs, long nr, u16 flags)
@@ -111,56 +111,22 @@ static void on_exit(USTACK_EXIT_PROBE(data, task))
 }
 
 /* Exit comes first and leaves last, so no thread is ever listed without it. */
-static const struct probe {
-	const char *tracepoint;
-	void *function;
-} probes[] = {
+static const struct ustack_probe probes[] = {
 	{ "sched_process_exit", on_exit },
 	{ "sched_process_fork", on_fork },
 	{ "sched_prepare_exec", on_prepare_exec },
 	{ "sys_exit", on_sys_exit },
 	{ "sys_enter", on_sys_enter },
+	{}
 };
-
-/* These tracepoints are not exported. */
-static void match_tracepoint(struct tracepoint *tracepoint, void *data)
-{
-	struct tracepoint **found = data;
-
-	for (size_t i = 0; i < ARRAY_SIZE(probes); i++)
-		if (!strcmp(tracepoint->name, probes[i].tracepoint))
-			found[i] = tracepoint;
-}
-
-static void unregister_first(struct ustack_tracer *tracer, size_t count)
-{
-	while (count--)
-		tracepoint_probe_unregister(tracer->tracepoints[count], probes[count].function,
-					    tracer);
-	tracepoint_synchronize_unregister();
-}
 
 int ustack_probes_register(struct ustack_tracer *tracer)
 {
-	BUILD_BUG_ON(ARRAY_SIZE(probes) != ARRAY_SIZE(tracer->tracepoints));
-	for_each_kernel_tracepoint(match_tracepoint, tracer->tracepoints);
-
-	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
-		struct tracepoint *tracepoint = tracer->tracepoints[i];
-		int err = -EOPNOTSUPP;
-
-		if (tracepoint)
-			err = tracepoint_probe_register(tracepoint, probes[i].function, tracer);
-		if (err) {
-			unregister_first(tracer, i);
-			return err;
-		}
-	}
-	return 0;
+	return ustack_tracepoints_attach(probes, tracer);
 }
 
 /* Returns once no probe is running. */
 void ustack_probes_unregister(struct ustack_tracer *tracer)
 {
-	unregister_first(tracer, ARRAY_SIZE(probes));
+	ustack_tracepoints_detach(probes, tracer);
 }

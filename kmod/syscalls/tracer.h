@@ -12,7 +12,6 @@ struct ustack_tracer {
 	u32 flags;			/* USTACK_TRACE_ */
 	u32 max_data;
 	void * __percpu *buffers;	/* max_data bytes each; used with preemption off */
-	struct tracepoint *tracepoints[5];	/* see probes.c */
 	struct ustack_plans plans;
 	struct ustack_threads threads;
 };

@@ -314,7 +314,8 @@ struct ustack_thread_end_record {
  * has become of its path and its process. Release each at once: until then its
  * file system is busy, and so that nobody finds it so, the process that mapped
  * it waits at its exit or execve. A file that is not released within hold_ms, or
- * within the module's wait_ms of that exit, is dropped and counted.
+ * within the module's wait_ms of that exit, is dropped and counted. Its object is
+ * announced again, held, once the reader has made either request below.
  */
 #define USTACK_SETUP_FILES		(1U << 3)
 

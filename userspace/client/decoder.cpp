@@ -140,9 +140,9 @@ Result<> Decoder::decode_object(const RawRecord &raw, const Handlers &handlers) 
                           .kind = record.kind,
                           .path = std::string(raw.variable.substr(path_at, record.path_size)),
                           .build_id = {record.build_id, record.build_id + record.build_id_size},
-                          .segments = raw.items<ustack_segment>(record.nr_segments),
-                          .held = (record.flags & USTACK_OBJECT_HELD) != 0});
-    if (is_new && handlers.object)
+                          .segments = raw.items<ustack_segment>(record.nr_segments)});
+    entry->second.held = (record.flags & USTACK_OBJECT_HELD) != 0;
+    if ((is_new || entry->second.held) && handlers.object)
         handlers.object(entry->second);
     return {};
 }

@@ -111,7 +111,7 @@ struct Handlers {
     // Each event and each stack on its own, in ring order, and before `sample` gets it.
     std::function<void(const Event &)> event;
     std::function<void(const Stack &)> stack;
-    // Once for each id, before any frame names it.
+    // For each id, before any frame names it, and again whenever its file is held anew.
     std::function<void(const Object &)> object;
     std::function<void(const Lost &)> lost;
     // Every other type of record, known to this library or not.
