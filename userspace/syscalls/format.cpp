@@ -6,6 +6,7 @@
 
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstring>
 
@@ -82,6 +83,12 @@ void append_unnamed(std::string &out, Number number, Notation notation) {
 }
 
 } // namespace
+
+bool Format::names_zero() const {
+    return std::ranges::any_of(constants, [](const Constant &constant) {
+        return constant.mask != 0 && constant.value == 0;
+    });
+}
 
 void append_number(std::string &out, Number number, const Format &format) {
     number = normalized(number, format.notation);

@@ -41,6 +41,8 @@ struct Format {
     std::span<const Constant> constants;
     // If set, the format depends on the call's other arguments.
     const Format &(*choose)(const Arguments &) = nullptr;
+
+    [[nodiscard]] bool names_zero() const;
 };
 
 struct Number {

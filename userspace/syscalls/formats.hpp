@@ -14,6 +14,9 @@ inline constexpr Format address{Notation::address};
 inline constexpr Format network{Notation::network};
 inline constexpr Format wait_status{Notation::wait_status};
 
+// SA_RESTORER. The C library sets it, and keeps the name to itself.
+inline constexpr std::uint64_t restorer = 0x04000000;
+
 // Files and descriptors.
 extern const Format directory_descriptor, open_flags, descriptor_options, descriptor_flags,
     file_mode, access_mode, at_flags, access_flags, statx_mask, rename_flags, whence, fcntl_command,

@@ -124,6 +124,25 @@ struct MemberHint {
 
 [[nodiscard]] std::span<const MemberHint> member_hints();
 
+// Members that mean nothing in some uses of their struct, and then often hold stale bytes.
+struct IgnoredMembers {
+    struct Use {
+        const Arguments &arguments;
+        // Whether the struct is seen after the call.
+        bool after;
+        // The value of the member `selector`.
+        std::uint64_t selector;
+    };
+
+    std::string_view owner;
+    // Separated by spaces.
+    std::string_view members;
+    bool (*when)(const Use &);
+    std::string_view selector;
+};
+
+[[nodiscard]] std::span<const IgnoredMembers> ignored_members();
+
 // Takes the first of some words that are separated by spaces.
 constexpr std::string_view take_word(std::string_view &words, char separator = ' ') {
     const std::string_view word = words.substr(0, words.find(separator));

@@ -3,6 +3,10 @@
 #include "syscalls/formats.hpp"
 #include "syscalls/hints.hpp"
 
+#include <csignal>
+#include <fcntl.h>
+#include <sys/stat.h>
+
 namespace ustack::syscalls {
 namespace {
 
@@ -65,7 +69,49 @@ constexpr MemberHint hints[] = {
     {"__user_cap_data_struct", "effective permitted inheritable", f::hex},
 };
 
+using Use = IgnoredMembers::Use;
+
+bool always(const Use &) {
+    return true;
+}
+
+bool on_input(const Use &use) {
+    return !use.after;
+}
+
+// F_GETLK sets l_pid if it finds a lock, and the F_OFD_ commands fail unless it is 0.
+bool lock_has_no_owner(const Use &use) {
+    const auto command = static_cast<int>(use.arguments[1]);
+    return use.after ? use.selector == F_UNLCK
+                     : command == F_GETLK || command == F_SETLK || command == F_SETLKW;
+}
+
+constexpr IgnoredMembers ignored[] = {
+    {"flock", "l_pid", lock_has_no_owner, "l_type"},
+    {"pollfd", "revents", on_input},
+    {"user_msghdr", "msg_flags", on_input},
+    {"mmsghdr", "msg_len", on_input},
+    {"sockaddr_in", "__pad", always},
+    {"sockaddr_nl", "nl_pad", always},
+    {"sockaddr_ll", "sll_hatype sll_pkttype", on_input},
+    {"__kernel_timespec", "tv_sec",
+     [](const Use &use) { return use.selector == UTIME_NOW || use.selector == UTIME_OMIT; },
+     "tv_nsec"},
+    {"sigaction", "sa_restorer", [](const Use &use) { return (use.selector & f::restorer) == 0; },
+     "sa_flags"},
+    {"sigaltstack", "ss_sp ss_size",
+     [](const Use &use) { return (use.selector & SS_DISABLE) != 0; }, "ss_flags"},
+    {"sigevent", "sigev_value sigev_signo",
+     [](const Use &use) { return use.selector == SIGEV_NONE; }, "sigev_notify"},
+    {"sigevent", "_sigev_un", [](const Use &use) { return use.selector != SIGEV_THREAD_ID; },
+     "sigev_notify"},
+};
+
 } // namespace
+
+std::span<const IgnoredMembers> ignored_members() {
+    return ignored;
+}
 
 std::span<const MemberHint> member_hints() {
     return hints;

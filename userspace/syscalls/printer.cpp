@@ -149,22 +149,33 @@ Number Printer::load_field(const Field &field, Span owner) const {
             field.bit_size, field.type->is_signed};
 }
 
-bool Printer::is_zero(const Field &field, Span owner) const {
-    return field.bit_size != 0 ? load_field(field, owner).bits == 0
-                               : is_zero(*field.type, span_of(field, owner));
+bool Printer::is_ignored(const Field &field, Span owner) const {
+    if (!field.ignored)
+        return false;
+    const bool selected = field.selector.source != Length::Source::none;
+    return field.ignored({setting_.invocation.arguments, after_,
+                          selected ? load_number(owner, field.selector.index, field.selector.size) : 0});
 }
 
-// Padding does not count.
-bool Printer::is_zero(const Type &type, Span span) const {
-    if (span.bytes.find_first_not_of('\0') == std::string_view::npos)
+bool Printer::is_blank(const Field &field, Span owner) const {
+    if (field.type->size == 0 || is_ignored(field, owner))
         return true;
+    if (field.bit_size == 0)
+        return is_blank(*field.type, field.format, span_of(field, owner));
+    return load_field(field, owner).bits == 0 &&
+           !(field.format ? field.format : field.type->format)->names_zero();
+}
+
+// Whether it holds only zeroes that have no name. Padding does not count.
+bool Printer::is_blank(const Type &type, const Format *format, Span span) const {
     if (type.kind == Kind::record)
         return std::ranges::all_of(type.members,
-                                   [&](const Field &field) { return is_zero(field, span); });
+                                   [&](const Field &field) { return is_blank(field, span); });
     if (type.kind != Kind::array)
-        return false;
+        return span.bytes.find_first_not_of('\0') == std::string_view::npos &&
+               !(format ? format : type.format)->names_zero();
     for (std::size_t at = 0; at < type.size; at += type.element->size)
-        if (!is_zero(*type.element, span.part(at, type.element->size)))
+        if (!is_blank(*type.element, format, span.part(at, type.element->size)))
             return false;
     return true;
 }
@@ -184,8 +195,8 @@ void Printer::value(const Type &type, const Format *format, Span span) {
             return array(*type.element, format, span, false);
         return quoted(span.bytes.substr(0, span.bytes.find_last_not_of('\0') + 1), false, true);
     case Kind::record: {
-        // Only an item of an array gets here while zero.
-        if (nesting_ > 0 && !setting_.limits.everything && is_zero(type, span)) {
+        // Only an item of an array gets here while blank.
+        if (nesting_ > 0 && !setting_.limits.everything && is_blank(type, format, span)) {
             out_ += '0';
             return;
         }
@@ -204,8 +215,15 @@ void Printer::value(const Type &type, const Format *format, Span span) {
 }
 
 void Printer::member(List &list, const Field &field, Span owner, std::string_view name) {
-    if (field.type->size == 0 || (!setting_.limits.everything && is_zero(field, owner)))
+    if (field.type->size == 0 || (!setting_.limits.everything && is_blank(field, owner)))
         return;
+    if (is_ignored(field, owner)) {
+        if (setting_.json) {
+            key(list, name);
+            out_ += "null";
+        }
+        return;
+    }
     key(list, name);
     ++nesting_;
     if (field.target.followed())
@@ -282,7 +300,8 @@ void Printer::signal_info(const Type &type, Span span) {
     List list;
     out_ += '{';
     for (Field field : type.members) {
-        if (field.name == "si_code")
+        // With no signal, a code of 0 is not SI_USER.
+        if (field.name == "si_code" && integer("si_signo") != 0)
             field.format = layout == "_sigchld" ? &formats::child_code : &formats::signal_code;
         if (field.name.starts_with("si_"))
             member(list, field, span, field.name);

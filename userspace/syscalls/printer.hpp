@@ -48,8 +48,9 @@ private:
     void signal_info(const Type &type, Span span);
     void internet_address(Span span);
     [[nodiscard]] Number load_field(const Field &field, Span owner) const;
-    [[nodiscard]] bool is_zero(const Field &field, Span owner) const;
-    [[nodiscard]] bool is_zero(const Type &type, Span span) const;
+    [[nodiscard]] bool is_ignored(const Field &field, Span owner) const;
+    [[nodiscard]] bool is_blank(const Field &field, Span owner) const;
+    [[nodiscard]] bool is_blank(const Type &type, const Format *format, Span span) const;
     [[nodiscard]] std::uint64_t load_number(Span span, std::uint64_t offset, unsigned size) const;
 
     // pointers.cpp: what pointers lead to. Those that return false have printed nothing.

@@ -35,6 +35,9 @@ struct Field {
     // Overrides that of the type, or of the target's type.
     const Format *format = nullptr;
     Target target;
+    // See IgnoredMembers.
+    bool (*ignored)(const IgnoredMembers::Use &) = nullptr;
+    Length selector;
 };
 
 struct Type {

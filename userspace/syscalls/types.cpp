@@ -238,6 +238,17 @@ void Types::apply_hints(Type &type, const btf_type &source) {
             field.target = target(hint, declared_pointee(field.name), true);
         }
     }
+    for (const IgnoredMembers &known : ignored_members()) {
+        const Field *selector = type.member(known.selector);
+        if (known.owner != owner || (!selector && !known.selector.empty()))
+            continue;
+        for (Field &field : type.members) {
+            if (!has_word(known.members, field.name))
+                continue;
+            field.ignored = known.when;
+            field.selector = selector ? place_of(*selector) : Length{};
+        }
+    }
 }
 
 const Type *Types::pointee_of(Id pointer) {

@@ -4,6 +4,8 @@
 #include "specimen/calls.hpp"
 #include "support/test.hpp"
 
+#include <csignal>
+#include <poll.h>
 #include <random>
 
 namespace ustack::test {
@@ -61,6 +63,11 @@ TEST_P(SyscallValues, NeverHideABitOfAMemberNorPrintEmptyBraces) {
     }
 }
 
+TEST_P(SyscallValues, ShowAZeroThatHasAName) {
+    EXPECT_EQ(calls.as_text(calls.call("getppid"), with_memory(std::string(16, '\0'))),
+              "{whole=IDLE, bits=IDLE, nested=[{inner=IDLE}]} = 0");
+}
+
 TEST_P(SyscallValues, StayAnAddressIfOnlyPartWasRead) {
     EXPECT_EQ(calls.as_text(call, with_memory(specimen_bytes().substr(0, 20))), "0x1000 = 0");
 }
@@ -74,6 +81,52 @@ TEST_P(SyscallValues, OfRandomBytesStayText) {
             bytes[at] = static_cast<char>(at < 8 || random() % 8 == 0 ? random() : 0);
         ASSERT_NO_THROW(calls.decode(bytes)) << "round " << round;
     }
+}
+
+// Calls of this machine, each with one struct at `address`.
+class IgnoredMembers : public testing::Test {
+protected:
+    template <typename T>
+    std::string line(std::string_view name, const syscalls::Arguments &arguments, const T &before,
+                     const std::optional<std::type_identity_t<T>> &after = std::nullopt) {
+        const auto memory_of = [](const T &value) {
+            return excerpt(address, {reinterpret_cast<const char *>(&value), sizeof value});
+        };
+        const std::string at_entry = memory_of(before);
+        const std::string at_exit = memory_of(after.value_or(before));
+        const syscalls::Invocation invocation{
+            .arguments = arguments, .result = 0, .at_entry = at_entry, .at_exit = at_exit};
+        const syscalls::Call &call = calls.call(name, arguments);
+        json = calls.as_json(call, invocation)["args"];
+        return calls.as_text(call, invocation);
+    }
+
+    SpecimenCalls calls{staged("programs/syscall_types_x86_64.o")};
+    nlohmann::json json;
+};
+
+TEST_F(IgnoredMembers, OfALockDependOnTheCommandAndItsAnswer) {
+    const struct flock wanted{.l_type = F_RDLCK, .l_len = 9, .l_pid = 12345};
+    const std::string shown = "{l_type=F_RDLCK, l_whence=SEEK_SET, l_len=9";
+    EXPECT_EQ(line("fcntl", {3, F_SETLK, address}, wanted), "3, F_SETLK, " + shown + "} = 0");
+    EXPECT_EQ(json["operand"].at("l_pid"), nullptr);
+    EXPECT_EQ(line("fcntl", {3, F_OFD_SETLK, address}, wanted),
+              "3, F_OFD_SETLK, " + shown + ", l_pid=12345} = 0");
+    EXPECT_EQ(line("fcntl", {3, F_GETLK, address}, wanted, {{.l_type = F_WRLCK, .l_pid = 7}}),
+              "3, F_GETLK, " + shown + "} = 0 (operand={l_type=F_WRLCK, l_whence=SEEK_SET, l_pid=7})");
+    EXPECT_EQ(line("fcntl", {3, F_GETLK, address}, wanted, {{.l_type = F_UNLCK, .l_pid = 12345}}),
+              "3, F_GETLK, " + shown + "} = 0 (operand={l_type=F_UNLCK, l_whence=SEEK_SET})");
+}
+
+TEST_F(IgnoredMembers, OfOtherStructsAreLeftOutToo) {
+    EXPECT_EQ(line("poll", {address, 1}, pollfd{4, POLLIN, POLLIN}),
+              "[{fd=4, events=POLLIN}], 1 = 0 (set=[{fd=4, events=POLLIN, revents=POLLIN}])");
+    EXPECT_EQ(line("sigaltstack", {address}, stack_t{.ss_flags = SS_DISABLE, .ss_size = 77}),
+              "{ss_flags=SS_DISABLE} = 0");
+    sigevent event{.sigev_signo = SIGALRM, .sigev_notify = SIGEV_SIGNAL};
+    event._sigev_un._tid = 77;
+    EXPECT_EQ(line("timer_create", {CLOCK_MONOTONIC, address}, event),
+              "CLOCK_MONOTONIC, {sigev_signo=SIGALRM, sigev_notify=SIGEV_SIGNAL} = 0");
 }
 
 INSTANTIATE_TEST_SUITE_P(ByteOrders, SyscallValues, testing::Values("x86_64", "s390x"),

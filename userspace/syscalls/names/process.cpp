@@ -18,9 +18,6 @@
 
 namespace ustack::syscalls::formats {
 
-// The C library sets it, and keeps the name to itself.
-constexpr std::uint64_t restorer = 0x04000000;
-
 FORMAT(protection, hex, VALUE(PROT_NONE), FLAG(PROT_READ), FLAG(PROT_WRITE), FLAG(PROT_EXEC),
        FLAG(PROT_GROWSDOWN), FLAG(PROT_GROWSUP));
 FORMAT(map_flags, hex, FIELD(MAP_SHARED, MAP_TYPE), FIELD(MAP_PRIVATE, MAP_TYPE),

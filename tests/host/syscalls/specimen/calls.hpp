@@ -31,8 +31,10 @@ public:
             {"bind", {"int fd", "struct sockaddr * address", "int size"}},
             {"execve",
              {"const char * path", "const char *const * argv", "const char *const * envp"}},
+            {"fcntl", {"int fd", "unsigned int command", "unsigned long operand"}},
             {"getdents64", {"int fd", "struct linux_dirent64 * entries", "unsigned int size"}},
             {"getpid", {"const struct specimen * value"}},
+            {"getppid", {"const struct machine * value"}},
             {"getsockopt", {"int fd", "int level", "int name", "char * value", "int * size"}},
             {"poll", {"struct pollfd * set", "unsigned int count"}},
             {"readlink", {"const char * path", "char * target", "int size"}},
@@ -43,18 +45,28 @@ public:
             {"sched_setattr", {"int pid", "struct sched_attr * attributes"}},
             {"select", {"int count", "long * in", "long * out", "long * other"}},
             {"sendmsg", {"int fd", "struct user_msghdr * message", "unsigned int flags"}},
+            {"sigaltstack", {"const stack_t * stack"}},
+            {"timer_create", {"int clock", "struct sigevent * notification"}},
             {"wait4", {"int pid", "int * status", "int options"}},
         };
         syscalls::Selection selection;
         for (const auto &[name, declarations] : declared)
             selection.names.insert(name);
         const auto lookup = [&](std::string_view name) { return declared.at(name); };
-        calls_ = make_catalog(types_, lookup, selection, {}).calls;
+        catalog_ = make_catalog(types_, lookup, selection, {});
+        calls_ = catalog_.calls;
         std::erase_if(calls_, [](const syscalls::Call &call) { return call.name.empty(); });
     }
 
-    [[nodiscard]] const syscalls::Call &call(std::string_view name) const {
-        return *std::ranges::find(calls_, name, &syscalls::Call::name);
+    // The variant that these arguments select.
+    [[nodiscard]] const syscalls::Call &call(std::string_view name,
+                                             const syscalls::Arguments &arguments = {}) const {
+        for (std::size_t i = 0;; ++i) {
+            const ustack_plan &plan = catalog_.plans.at(i);
+            if (catalog_.calls[i].name == name &&
+                (arguments.at(plan.match_argument) & plan.match_mask) == plan.match_value)
+                return catalog_.calls[i];
+        }
     }
 
     [[nodiscard]] std::string as_text(const syscalls::Call &call,
@@ -100,6 +112,7 @@ public:
 
 private:
     syscalls::Types types_;
+    syscalls::Catalog catalog_;
     std::vector<syscalls::Call> calls_;
 };
 

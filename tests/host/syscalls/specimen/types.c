@@ -2,6 +2,7 @@
 // Stands in for a kernel's BTF: a type with every kind of member, and some that calls really take.
 #include <asm/siginfo.h>
 #include <asm/signal.h>
+#include <linux/fcntl.h>
 #include <linux/in.h>
 #include <linux/in6.h>
 #include <linux/poll.h>
@@ -10,6 +11,15 @@
 #include <linux/un.h>
 
 enum colour { RED = 1, BLUE = -2 };
+enum state { IDLE, BUSY };
+
+struct machine {
+    int number;
+    enum state whole, bits : 2;
+    struct {
+        enum state inner;
+    } nested[1];
+};
 
 struct point {
     short x;
@@ -86,7 +96,11 @@ struct {
     siginfo_t information;
     sigset_t signals;
     struct cmsghdr control;
+    struct flock lock;
+    struct machine machine;
     struct mmsghdr messages;
+    struct sigevent notification;
+    stack_t signal_stack;
     struct pollfd descriptors;
     struct sched_attr scheduling;
     struct sockaddr any;
