@@ -2,6 +2,7 @@
 // Sums samples up.
 #include "report/totals.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace ustack::report {
@@ -38,6 +39,14 @@ Result<Totals> sum_up(Context &context) {
         ++event.samples;
         return {};
     }));
+
+    // Folded lines of all events share one column, where counts would vanish beside nanoseconds.
+    if (std::ranges::any_of(totals.events, [](const EventTotal &event) {
+            return event.samples > 0 && !event.counted;
+        })) {
+        for (EventTotal &event : totals.events)
+            event.counted = false;
+    }
 
     for (const StackTotal &total : totals.stacks) {
         if (total.sample.is_cut())

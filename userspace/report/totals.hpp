@@ -17,7 +17,7 @@ struct EventTotal {
     std::uint64_t period = 0;
     // Samples of cut stacks, by outcome.
     std::map<std::string_view, std::uint64_t> cut;
-    // Every sample has the same period, so counting them is enough.
+    // Weights are numbers of samples: within each event, all samples have the same period.
     bool counted = true;
 };
 
