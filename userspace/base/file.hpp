@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 namespace ustack {
 
@@ -31,6 +32,15 @@ private:
 // Always close-on-exec.
 [[nodiscard]] Result<Fd> open_file(const std::string &path, int flags = O_RDONLY,
                                    mode_t mode = 0666);
+// For reading a path that someone else may control. Anything but a stored, regular file is refused
+// without being opened, since opening a FIFO, a device or a kernel file can block or have effects.
+// So is a file with more than 256 MiB of holes.
+[[nodiscard]] Result<Fd> open_regular_file(const std::string &path);
+// A path that leads to the descriptor's file, whatever has become of its name.
+[[nodiscard]] std::string path_of(const Fd &fd);
+[[nodiscard]] inline bool same_file(const struct stat &a, const struct stat &b) {
+    return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
 // Reads to the end. `name` is for the error message.
 [[nodiscard]] Result<std::string> read_all(int fd, std::string_view name);
 [[nodiscard]] Result<> write_all(int fd, std::string_view bytes, std::string_view name);

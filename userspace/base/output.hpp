@@ -4,12 +4,18 @@
 
 #include "base/file.hpp"
 
+#include <cstdint>
+
 namespace ustack {
+
+// Who may read a file that we write. For `anyone`, the umask decides.
+enum class Readers : std::uint8_t { owner, anyone };
 
 class Output {
 public:
     // "-" stands for standard output, and an empty path for the descriptor `otherwise`.
-    [[nodiscard]] static Result<Output> open(const std::string &path, int otherwise);
+    [[nodiscard]] static Result<Output> open(const std::string &path, int otherwise,
+ Readers readers = Readers::owner);
 
     [[nodiscard]] int fd() const { return fd_; }
     // Append here.

@@ -29,8 +29,8 @@ Action define_report(CLI::App &command) {
     command.footer("Examples:\n"
                    "  ustack report\n"
                    "  ustack report --callers --comm python3 --time +1,+2.5\n"
-                   "  ustack report --format html -o flame.html\n"
-                   "  ustack report -i s390x.data --symfs sysroot --format pprof -o cpu.pb.gz");
+                   "  ustack report -o flame.html\n"
+                   "  ustack report -i s390x.data --symfs sysroot -o cpu.pb.gz");
     const auto options = std::make_shared<report::Options>();
     command.add_option("-i,--input", options->input, "A recording or a trace.dat (ustack.data)")
         ->type_name("FILE");
@@ -38,7 +38,7 @@ Action define_report(CLI::App &command) {
         ->type_name("FILE");
     command
         .add_option("--format", options->format,
-                    "tree (default), json, folded, script, pprof or html")
+                    "tree, json, folded, script, pprof or html (default: by the suffix of -o, or tree)")
         ->type_name("FORMAT")
         ->check(CLI::IsMember(report::format_names()));
     command.add_flag("-v,--verbose", options->verbose,

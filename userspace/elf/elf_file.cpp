@@ -51,12 +51,9 @@ Result<File> File::open(const std::string &path) {
 Result<File> File::open_watched(const std::string &path) {
     File file;
     file.path_ = path;
-    // Merely opening a FIFO or a device can block, or have effects.
-    if (stat(path.c_str(), &file.status_) != 0)
+    file.watched_ = USTACK_TRY(open_regular_file(path));
+    if (fstat(file.watched_.get(), &file.status_) != 0)
         return fail_errno("{}", path);
-    if (!S_ISREG(file.status_.st_mode))
-        return fail("{}: not a regular file", path);
-    file.watched_ = USTACK_TRY(open_file(path, O_RDONLY | O_NONBLOCK));
 
     elf_version(EV_CURRENT);
     file.elf_.reset(elf_begin(file.watched_.get(), ELF_C_READ_MMAP, nullptr));

@@ -70,7 +70,7 @@ struct DebugLink {
 // Parts that are damaged or lie outside the file read as absent.
 class File {
 public:
-    // Refuses anything but a regular file, without opening it. Holds no descriptor.
+    // Refuses what open_regular_file() does. Holds no descriptor.
     [[nodiscard]] static Result<File> open(const std::string &path);
     // The same, for a file that is kept while programs run. It holds a descriptor, for changed().
     [[nodiscard]] static Result<File> open_watched(const std::string &path);

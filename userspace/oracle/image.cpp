@@ -270,7 +270,7 @@ std::shared_ptr<Image> ImageCache::file(const std::string &path) {
                           status.st_ctim.tv_nsec};
     if (const auto found = files_.find(version); found != files_.end())
         return found->second;
-    const Result<Fd> opened = open_file(path, O_RDONLY | O_NONBLOCK);
+    const Result<Fd> opened = open_regular_file(path);
     if (!opened)
         return nullptr;
     if (files_.size() >= max_cached_files)

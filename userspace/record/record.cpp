@@ -2,10 +2,10 @@
 // Sets a recording up, runs it and closes it.
 #include "record/record.hpp"
 
+#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "process/self.hpp"
 #include "record/meter.hpp"
-#include "record/output_file.hpp"
 #include "record/stop.hpp"
 
 #include <bit>

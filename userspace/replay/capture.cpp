@@ -32,7 +32,7 @@ Scene capture(const Start &start, const Stack &kernel, const Stack &oracle,
 
 Result<> save(const std::string &path, const Scene &scene) {
     const std::string bytes = USTACK_TRY(encode(scene));
-    const Fd file = USTACK_TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600));
+    const Fd file = USTACK_TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0600));
     return write_all(file.get(), bytes, path);
 }
 

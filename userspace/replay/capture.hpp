@@ -32,7 +32,7 @@ struct LiveProcess {
 [[nodiscard]] Scene capture(const Start &start, const Stack &kernel, const Stack &oracle,
                             const LiveProcess &process);
 
-// Only its owner may read the file: it holds the process's stack.
+// The file must be new. Only its owner may read it: it holds the process's stack.
 [[nodiscard]] Result<> save(const std::string &path, const Scene &scene);
 
 } // namespace ustack::replay

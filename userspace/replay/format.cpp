@@ -235,10 +235,10 @@ Result<Scene> decode(std::string_view bytes) {
 }
 
 Result<Scene> load(const std::string &path) {
-    const Fd fd = USTACK_TRY(open_file(path, O_RDONLY | O_NONBLOCK));
+    const Fd fd = USTACK_TRY(open_regular_file(path));
     struct stat status{};
-    if (fstat(fd.get(), &status) != 0 || !S_ISREG(status.st_mode))
-        return fail("{}: not a regular file", path);
+    if (fstat(fd.get(), &status) != 0)
+        return fail_errno("{}", path);
     if (std::cmp_greater(status.st_size, max_replay_size))
         return fail("{}: too large for a replay file, which has at most {} MiB", path,
                     max_replay_size >> 20);

@@ -7,9 +7,8 @@
 
 namespace ustack::report {
 
-Result<std::unique_ptr<recording::SampleSource>> open_input(const std::string &path) {
-    // Without O_NONBLOCK a FIFO would keep us waiting, only to be refused.
-    Result<Fd> file = open_file(path, O_RDONLY | O_NONBLOCK);
+Result<Input> open_input(const std::string &path) {
+    Result<Fd> file = open_regular_file(path);
     if (!file && file.error().code == ENOENT)
         return fail("{}; make a recording with 'ustack record', or name one with -i",
                     file.error().message);
@@ -18,9 +17,13 @@ Result<std::unique_ptr<recording::SampleSource>> open_input(const std::string &p
                     file.error().message);
     if (!file)
         return std::unexpected(file.error());
+    // trace-cmd lets all read its files, kernel addresses included, so that mode is nobody's choice.
     if (ftrace::is_trace(file->get()))
-        return ftrace::open_trace(file->get(), path);
-    return recording::open_recording(*std::move(file), path);
+        return Input{USTACK_TRY(ftrace::open_trace(file->get(), path)), Readers::owner};
+    struct stat status;
+    const bool is_public = fstat(file->get(), &status) == 0 && (status.st_mode & S_IROTH) != 0;
+    return Input{USTACK_TRY(recording::open_recording(*std::move(file), path)),
+                 is_public ? Readers::anyone : Readers::owner};
 }
 
 } // namespace ustack::report

@@ -7,6 +7,7 @@
 #include "report/input.hpp"
 
 #include <algorithm>
+#include <array>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,24 +17,39 @@ namespace {
 struct Format {
     std::string_view name;
     Result<> (*write)(Context &);
+    // Of the output files that get this format by default.
+    std::array<std::string_view, 3> suffixes;
 };
 
 constexpr Format formats[] = {
-    {"tree", write_tree},     {"json", write_json},   {"folded", write_folded},
-    {"script", write_script}, {"pprof", write_pprof}, {"html", write_html},
+    {"tree", write_tree},
+    {"json", write_json, {".json", ".jsonl", ".ndjson"}},
+    {"folded", write_folded, {".folded", ".collapsed"}},
+    {"script", write_script, {".script", ".perf"}},
+    {"pprof", write_pprof, {".pb.gz", ".pprof", ".pprof.gz"}},
+    {"html", write_html, {".html", ".htm"}},
 };
 
-bool same_file(const std::string &first, const std::string &second) {
-    struct stat a, b;
-    return stat(first.c_str(), &a) == 0 && stat(second.c_str(), &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
+Result<const Format *> choose_format(const Options &options) {
+    const auto is_suffix = [&](std::string_view suffix) {
+        return !suffix.empty() && options.output.ends_with(suffix);
+    };
+    for (const Format &format : formats) {
+        if (options.format.empty() ? std::ranges::any_of(format.suffixes, is_suffix)
+                                   : options.format == format.name)
+            return &format;
+    }
+    if (!options.format.empty())
+        return fail("unknown format '{}'", options.format);
+    return &formats[0];
 }
 
-Result<Output> open_output(const Options &options) {
-    if (same_file(options.input, options.output))
+Result<Output> open_output(const Options &options, const Format &format, Readers readers) {
+    if (struct stat from, to; stat(options.input.c_str(), &from) == 0 &&
+                              stat(options.output.c_str(), &to) == 0 && same_file(from, to))
         return fail("{}: the report would overwrite its own input", options.output);
-    Output output = USTACK_TRY(Output::open(options.output, STDOUT_FILENO));
-    if (options.format == "pprof" && isatty(output.fd()))
+    Output output = USTACK_TRY(Output::open(options.output, STDOUT_FILENO, readers));
+    if (format.write == write_pprof && isatty(output.fd()))
         return fail("pprof's format is binary; name a file with -o");
     return output;
 }
@@ -64,18 +80,13 @@ std::vector<std::string> format_names() {
 }
 
 Result<> report(const Options &options) {
-    const auto source = USTACK_TRY(open_input(options.input));
-    return report(*source, options);
-}
-
-Result<> report(recording::SampleSource &source, const Options &options) {
-    const auto *format = std::ranges::find(formats, options.format, &Format::name);
-    if (format == std::end(formats))
-        return fail("unknown format '{}'", options.format);
+    const Input input = USTACK_TRY(open_input(options.input));
+    recording::SampleSource &source = *input.source;
+    const Format *format = USTACK_TRY(choose_format(options));
     const recording::Profile &profile = source.profile();
     const Filter filter = USTACK_TRY(Filter::create(options.filter, profile));
     USTACK_TRY(symbols::check(options.symbols));
-    Output output = USTACK_TRY(open_output(options));
+    Output output = USTACK_TRY(open_output(options, *format, input.readers));
     FrameNames names(profile, options.symbols);
 
     std::uint64_t read = 0;

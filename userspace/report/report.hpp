@@ -11,8 +11,8 @@ struct Options {
     std::string input = "ustack.data";
     // Empty or "-" is standard output.
     std::string output;
-    // One of format_names().
-    std::string format = "tree";
+    // One of format_names(). If empty, the output's suffix decides, and otherwise it is the tree.
+    std::string format;
     bool verbose = false;
     // The tree starts from the sampled functions and shows their callers.
     bool callers = false;
@@ -24,8 +24,6 @@ struct Options {
 
 [[nodiscard]] std::vector<std::string> format_names();
 
-// Reads options.input.
 [[nodiscard]] Result<> report(const Options &options);
-[[nodiscard]] Result<> report(recording::SampleSource &source, const Options &options);
 
 } // namespace ustack::report
