@@ -105,7 +105,13 @@ Result<> read_block(Reader &in, Blocks &blocks) {
 }
 
 Frame read_frame(Reader &in) {
-    return {in.number(), static_cast<std::uint32_t>(in.number())};
+    Frame frame{in.number(), static_cast<std::uint32_t>(in.number())};
+    if (!in.rest.empty()) {
+        frame.function = in.string();
+        frame.elf_address = in.number();
+        frame.has_known_fault = in.number() != 0;
+    }
+    return frame;
 }
 
 Result<> read_record(Tag tag, Reader &in, Scene &scene) {
@@ -178,7 +184,8 @@ std::string encode_records(const Scene &scene) {
     for (const Frame &frame : scene.kernel.frames)
         out.record(Tag::kernel_frame, frame.address, frame.allowed_ends);
     for (const Frame &frame : scene.oracle.frames)
-        out.record(Tag::oracle_frame, frame.address, frame.allowed_ends);
+        out.record(Tag::oracle_frame, frame.address, frame.allowed_ends, frame.function,
+                   frame.elf_address, frame.has_known_fault);
     for (const auto &[address, bytes] : scene.memory)
         out.record(Tag::memory, address, bytes);
     for (const Mapping &mapping : scene.mappings) {

@@ -34,6 +34,11 @@ struct Frame {
     std::uint64_t address = 0;
     // In the oracle's stack: a bit for each End with which a shorter stack may stop here.
     std::uint32_t allowed_ends = 0;
+    // Likewise: what names the frame in a file of accepted findings, or "" and 0.
+    std::string function;
+    std::uint64_t elf_address = 0;
+    // Likewise: its SFrame row has a fault that a released toolchain is known for.
+    bool has_known_fault = false;
 };
 
 struct Stack {

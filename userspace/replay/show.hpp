@@ -2,7 +2,7 @@
 // ustack replay: repeats a saved unwind and prints each step.
 #pragma once
 
-#include "base/error.hpp"
+#include "tables/accepted.hpp"
 
 namespace ustack::replay {
 
@@ -10,8 +10,10 @@ struct ShowRequest {
     std::string path;
     // Empty for those that the walk had.
     std::string sources;
+    tables::Accepted accepted;
 };
 
-[[nodiscard]] Result<> show(const ShowRequest &request);
+// Gives whether all that it found is known or accepted.
+[[nodiscard]] Result<bool> show(const ShowRequest &request);
 
 } // namespace ustack::replay

@@ -9,6 +9,8 @@ namespace ustack::tables {
 
 enum class Format { sframe, eh_frame };
 
+[[nodiscard]] std::string_view section_name(Format format);
+
 // ELF addresses.
 struct Range {
     std::uint64_t start;
@@ -20,6 +22,8 @@ struct Listing {
     std::vector<Range> functions;
     // Each names the section, the place and the cause.
     std::vector<std::string> damage;
+    // If not, no lookup in the table can be trusted.
+    bool is_sorted = true;
 };
 
 struct Binary {
@@ -34,6 +38,8 @@ struct Binary {
     [[nodiscard]] std::string absence(Format format) const;
     // What the one table says at an ELF address, wrong rows included.
     [[nodiscard]] const ustack_span &lookup(Format format, std::uint64_t address) const;
+    // The name of the section of code that holds the address, or "".
+    [[nodiscard]] std::string_view section_at(std::uint64_t address) const;
     // Reads the whole table.
     [[nodiscard]] Listing list(Format format) const;
 };

@@ -9,6 +9,7 @@
 #include "tables/rule_text.hpp"
 
 #include <array>
+#include <filesystem>
 #include <fts.h>
 #include <unistd.h>
 
@@ -20,25 +21,36 @@ constexpr std::size_t listed_remarks = 10;
 
 class Report {
 public:
-    Report(const Binary &binary, const Comparison &found, symbols::Finder &finder)
-        : binary_(binary), found_(found), arch_(binary.tables->arch()),
+    Report(const Binary &binary, const Comparison &found, const Accepted &accepted,
+           symbols::Finder &finder)
+        : binary_(binary), found_(found), accepted_(accepted), arch_(binary.tables->arch()),
           names_(symbols::ObjectSymbols::open(finder, binary.file.path())) {}
+
+    bool fails() {
+        return (!found_.malformed.empty() && !is_file_accepted()) ||
+               std::ranges::any_of(found_.disagreements, [this](const Difference &difference) {
+                   return difference.known.empty() && !is_accepted(difference);
+               });
+    }
 
     void print_json() {
         print(R"({{"path":{},"functions":{},"addresses":{},"disagreements":{},)"
-              R"("inexpressible":{},"uncovered":{},"only_sframe":{},"malformed":{},"note":{}}})"
+              R"("inexpressible":{},"uncovered":{},"only_sframe":{},"malformed":{},"note":{},)"
+              R"("fails":{}}})"
               "\n",
               json_string(binary_.file.path()), found_.functions, found_.addresses,
               json_list(found_.disagreements), json_list(found_.inexpressible),
               json_list(found_.uncovered), json_list(found_.only_sframe),
               json_list(found_.malformed),
-              json_string(binary_.has(Format::sframe) ? "" : binary_.absence(Format::sframe)));
+              json_string(binary_.has(Format::sframe) ? "" : binary_.absence(Format::sframe)),
+              fails());
     }
 
     void print_text(bool all) {
         print("{}: {}\n", printable(binary_.file.path()), headline());
         const std::size_t most = all ? SIZE_MAX : listed_remarks;
-        print_list("malformed", found_.malformed, SIZE_MAX);
+        print_list(is_file_accepted() ? "malformed (accepted)" : "malformed", found_.malformed,
+                   SIZE_MAX);
         print_list("differs", found_.disagreements, SIZE_MAX);
         print_list("cannot be expressed", found_.inexpressible, most);
         print_list("not covered by .sframe", found_.uncovered, most);
@@ -57,13 +69,17 @@ private:
                     found_.disagreements.size());
     }
 
-    // A stub's section says more about who wrote its row than the stub's name does.
-    std::string_view section_of(std::uint64_t address) const {
-        for (const elf::Section &section : binary_.file.sections()) {
-            if ((section.flags & SHF_EXECINSTR) != 0 && section.contains(ElfAddress{address}))
-                return section.name;
-        }
-        return "";
+    bool is_file_accepted() const { return accepted_.covers({full_path()}); }
+    bool is_accepted(const Difference &difference) {
+        const std::uint64_t start = difference.range.start;
+        return accepted_.covers(
+            {full_path(), std::string(name_of(start).symbol), ElfAddress{start}});
+    }
+
+    // As verify sees it, so that one file of accepted findings serves both.
+    std::string full_path() const {
+        std::error_code ignored;
+        return std::filesystem::absolute(binary_.file.path(), ignored).lexically_normal();
     }
 
     symbols::Name name_of(std::uint64_t address) {
@@ -73,13 +89,14 @@ private:
     std::string json_fields(Range range) {
         return text(R"("start":"{:#x}","end":"{:#x}","symbol":{},"section":{})", range.start,
                     range.end, json_string(name_of(range.start).symbol),
-                    json_string(section_of(range.start)));
+                    json_string(binary_.section_at(range.start)));
     }
     std::string json(Range range) { return text("{{{}}}", json_fields(range)); }
     std::string json(const Difference &difference) {
-        return text(R"({{{},"sframe":{},"eh_frame":{}}})", json_fields(difference.range),
-                    json_string(describe(arch_, difference.sframe)),
-                    json_string(describe(arch_, difference.eh_frame)));
+        return text(R"({{{},"sframe":{},"eh_frame":{},"known":{},"accepted":{}}})",
+                    json_fields(difference.range), json_string(describe(arch_, difference.sframe)),
+                    json_string(describe(arch_, difference.eh_frame)),
+                    json_string(difference.known), is_accepted(difference));
     }
     static std::string json(const std::string &message) { return json_string(message); }
 
@@ -96,12 +113,18 @@ private:
         std::string place = text("{:#x}-{:#x}", range.start, range.end);
         if (name)
             place += text(" {}+{:#x}", printable(name.symbol), name.offset);
-        if (const std::string_view section = section_of(range.start); !section.empty())
+        // A stub's section says more about who wrote its row than the stub's name does.
+        if (const std::string_view section = binary_.section_at(range.start); !section.empty())
             place += " in " + printable(section);
         return place;
     }
     std::string words(const Difference &difference) {
-        return text("{}\n    .sframe    {}\n    .eh_frame  {}", words(difference.range),
+        std::string place = words(difference.range);
+        if (!difference.known.empty())
+            place += text(" (known: {})", difference.known);
+        else if (is_accepted(difference))
+            place += " (accepted)";
+        return text("{}\n    .sframe    {}\n    .eh_frame  {}", place,
                     describe(arch_, difference.sframe), describe(arch_, difference.eh_frame));
     }
     static std::string words(const std::string &message) { return message; }
@@ -116,6 +139,7 @@ private:
 
     const Binary &binary_;
     const Comparison &found_;
+    const Accepted &accepted_;
     const ustack_arch &arch_;
     Result<symbols::ObjectSymbols> names_;
 };
@@ -132,6 +156,20 @@ class Checker {
 public:
     explicit Checker(const CheckRequest &request) : request_(request) {}
 
+    void visit_named(const std::string &path) {
+        const std::uint64_t before = judged_ + totals.unreadable;
+        visit_tree(path);
+        if (judged_ + totals.unreadable != before)
+            return;
+        ++totals.uncompared;
+        complain(text("{}: nothing was compared, since no code there has both .sframe and "
+                      ".eh_frame; assemble with -Wa,--gsframe",
+                      path));
+    }
+
+    CheckTotals totals;
+
+private:
     // Follows a symbolic link only where the user named it.
     void visit_tree(std::string root) {
         const std::array<char *, 2> roots{root.data(), nullptr};
@@ -156,9 +194,6 @@ public:
         }
     }
 
-    CheckTotals totals;
-
-private:
     void give_up(const std::string &path, const Error &error) {
         ++totals.unreadable;
         complain(error.message);
@@ -194,9 +229,9 @@ private:
             return;
 
         const Comparison found = compare(*binary);
-        if (!found.disagreements.empty() || !found.malformed.empty())
-            ++totals.faulty;
-        Report report(*binary, found, finder_);
+        Report report(*binary, found, request_.accepted, finder_);
+        totals.faulty += report.fails() ? 1 : 0;
+        judged_ += found.addresses != 0 || !found.malformed.empty() ? 1 : 0;
         if (request_.json)
             report.print_json();
         else
@@ -204,6 +239,8 @@ private:
     }
 
     const CheckRequest &request_;
+    // The files in which something was compared, or found to be malformed.
+    std::uint64_t judged_ = 0;
     symbols::Finder finder_{symbols::Options{.source_lines = false}};
 };
 
@@ -212,7 +249,7 @@ private:
 CheckTotals check(const CheckRequest &request) {
     Checker checker(request);
     for (const std::string &path : request.paths)
-        checker.visit_tree(path);
+        checker.visit_named(path);
     const CheckTotals &totals = checker.totals;
     if (!request.json &&
         totals.compared + totals.without_sframe + totals.other + totals.unreadable != 1)

@@ -10,6 +10,8 @@ struct Difference {
     Range range;
     ustack_rule sframe;
     ustack_rule eh_frame;
+    // Which released toolchain is known to write this. Empty if none is.
+    std::string_view known;
 };
 
 struct Comparison {
@@ -27,5 +29,14 @@ struct Comparison {
 };
 
 [[nodiscard]] Comparison compare(const Binary &binary);
+
+struct Fault {
+    std::string cause;
+    // As in Difference. What SFrame has no way to say is known too.
+    std::string_view known;
+};
+
+// What is wrong with the tables at one address: damage, or a difference between them.
+[[nodiscard]] std::optional<Fault> fault_at(const Binary &binary, std::uint64_t address);
 
 } // namespace ustack::tables

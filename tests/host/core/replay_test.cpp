@@ -34,8 +34,9 @@ protected:
                 return replay::LiveMapping{base, base + replay::block_size, 0, "/lib/f.so",
                                            image.bytes};
             }};
+        const replay::Frame top{.address = pc, .function = "plt_call", .elf_address = pc - base};
         must(replay::save(
-            path, replay::capture(start, {{{pc}, {last}}}, {{{pc}, {caller}, {last}}}, process)));
+            path, replay::capture(start, {{{pc}, {last}}}, {{top, {caller}, {last}}}, process)));
     }
 
     bool read(std::uint64_t address, std::span<std::byte> into) const {
@@ -62,7 +63,7 @@ protected:
 
 TEST_F(Replay, ShowsEachLookupRuleAndRead) {
     const Outcome outcome = run_ustack({"replay", path});
-    EXPECT_EQ(outcome.status, 0) << outcome;
+    EXPECT_EQ(outcome.status, 1) << outcome;
     for (const char *line :
          {"frame 0: pc 0x3ff000004de /lib/f.so+0x4de, sp 0x3ffffff0000",
           "lookup  offset 0x4de in .sframe, then .eh_frame",
@@ -72,6 +73,18 @@ TEST_F(Replay, ShowsEachLookupRuleAndRead) {
     EXPECT_THAT(run_ustack({"replay", "--sources", "eh_frame", path}).out,
                 HasSubstr("oracle: the same frames"));
     EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms{0600});
+}
+
+TEST_F(Replay, FailsUntilTheWalkIsRightOrTheFindingIsAccepted) {
+    const Outcome wrong = run_ustack({"replay", "--sources", "sframe", path});
+    EXPECT_EQ(wrong.status, 1);
+    EXPECT_THAT(wrong.out, HasSubstr("finding: the walk goes wrong at #0, f.so:plt_call"));
+    EXPECT_EQ(run_ustack({"replay", "--sources", "eh_frame", path}).status, 0);
+
+    for (const auto &[line, status] : {std::pair("f.so:plt_call", 0), {"f.so:got_call", 1}}) {
+        must(write_file(folder / "accepted", line));
+        EXPECT_EQ(run_ustack({"replay", "--accept", folder / "accepted", path}).status, status);
+    }
 }
 
 TEST_F(Replay, ADamagedFileIsRefused) {

@@ -117,7 +117,7 @@ TEST_F(Origins, DebugFilesOfEuStripKeepTheirBinarysSegments) {
     const std::uint64_t offset = offset_of("program", "hidden");
     sh("eu-strip -f names program");
     EXPECT_THAT(symbolize("program", offset), IsNamed("hidden", "debuglink"));
-    EXPECT_EQ(run_ustack({"check", folder.path()}).status, 0);
+    EXPECT_THAT(run_ustack({"check", folder.path()}).out, testing::HasSubstr(" 0 unreadable"));
 }
 
 TEST_F(Origins, AFileThatIsOverwrittenWhileHeldGivesNoNames) {
