@@ -25,12 +25,15 @@ void check(const Profile &profile) {
     for (Id id = empty_stack + 1; id < profile.stacks.size(); ++id)
         require(profile.stacks[id].callers < id &&
                 profile.stacks[id].frame < profile.frames.size());
+    for (Id id = empty_layout + 1; id < profile.layouts.size(); ++id)
+        require(profile.layouts[id].rest < id &&
+                profile.layouts[id].object < profile.objects.size());
 }
 
 void check(const Profile &profile, const Sample &sample) {
     require(sample.event < profile.events.size() && sample.thread < profile.threads.size() &&
             sample.user_stack < profile.stacks.size() &&
-            sample.kernel_stack < profile.stacks.size());
+            sample.kernel_stack < profile.stacks.size() && sample.layout < profile.layouts.size());
 }
 
 void read_as_file(std::string_view bytes) {

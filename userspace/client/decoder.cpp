@@ -5,7 +5,8 @@
 namespace ustack::client {
 namespace {
 
-constexpr std::size_t threads_per_generation = 8192;
+// An event follows its stack within microseconds of its thread's running time.
+constexpr std::size_t threads_per_generation = 1024;
 
 std::string comm_of(const char (&comm)[USTACK_COMM_SIZE]) {
     return {comm, strnlen(comm, sizeof comm)};

@@ -43,39 +43,29 @@ void File::Closer::operator()(Elf *elf) const {
 }
 
 Result<File> File::open(const std::string &path) {
-    File file = USTACK_TRY(open_watched(path));
-    file.watched_ = Fd();
-    return file;
-}
-
-Result<File> File::open_watched(const std::string &path) {
     File file;
     file.path_ = path;
-    file.watched_ = USTACK_TRY(open_regular_file(path));
-    if (fstat(file.watched_.get(), &file.status_) != 0)
-        return fail_errno("{}", path);
+    const Fd fd = USTACK_TRY(open_regular_file(path));
 
     elf_version(EV_CURRENT);
-    file.elf_.reset(elf_begin(file.watched_.get(), ELF_C_READ_MMAP, nullptr));
+    file.elf_.reset(elf_begin(fd.get(), ELF_C_READ_MMAP, nullptr));
     USTACK_TRY(file.read_headers());
     elf_cntl(file.handle(), ELF_C_FDDONE);
     return file;
 }
 
-bool File::changed() const {
-    struct stat now;
-    return watched_ && fstat(watched_.get(), &now) == 0 &&
-           (now.st_size != status_.st_size || now.st_mtim.tv_sec != status_.st_mtim.tv_sec ||
-            now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec);
+Result<File> File::from_bytes(std::vector<std::uint8_t> bytes, std::string name) {
+    const auto owner = std::make_shared<std::vector<std::uint8_t>>(std::move(bytes));
+    return from_memory({owner, reinterpret_cast<char *>(owner->data())}, owner->size(),
+                       std::move(name));
 }
 
-Result<File> File::from_bytes(std::vector<std::uint8_t> bytes, std::string name) {
+Result<File> File::from_memory(std::shared_ptr<char> start, std::size_t size, std::string name) {
     File file;
     file.path_ = std::move(name);
-    file.owned_bytes_ = std::move(bytes);
+    file.memory_ = std::move(start);
     elf_version(EV_CURRENT);
-    file.elf_.reset(
-        elf_memory(reinterpret_cast<char *>(file.owned_bytes_.data()), file.owned_bytes_.size()));
+    file.elf_.reset(elf_memory(file.memory_.get(), size));
     USTACK_TRY(file.read_headers());
     return file;
 }

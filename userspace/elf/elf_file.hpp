@@ -10,7 +10,6 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <sys/stat.h>
 #include <vector>
 
 struct Elf;
@@ -72,9 +71,9 @@ class File {
 public:
     // Refuses what open_regular_file() does. Holds no descriptor.
     [[nodiscard]] static Result<File> open(const std::string &path);
-    // The same, for a file that is kept while programs run. It holds a descriptor, for changed().
-    [[nodiscard]] static Result<File> open_watched(const std::string &path);
     [[nodiscard]] static Result<File> from_bytes(std::vector<std::uint8_t> bytes, std::string name);
+    [[nodiscard]] static Result<File> from_memory(std::shared_ptr<char> start, std::size_t size,
+                                                  std::string name);
 
     [[nodiscard]] const std::string &path() const { return path_; }
     [[nodiscard]] Elf *handle() const { return elf_.get(); }
@@ -85,8 +84,6 @@ public:
     [[nodiscard]] bool is_debug_file() const;
     // Whether the headers describe contents past the end of the file.
     [[nodiscard]] bool truncated() const { return truncated_; }
-    // Whether a watched file has been written since. Nothing of it may then be read.
-    [[nodiscard]] bool changed() const;
 
     // In hexadecimal; empty if the file has none.
     [[nodiscard]] std::string build_id() const;
@@ -124,9 +121,7 @@ private:
     [[nodiscard]] Bytes linked_strings(const Section &section) const;
 
     std::string path_;
-    Fd watched_;
-    struct stat status_{};
-    std::vector<std::uint8_t> owned_bytes_;
+    std::shared_ptr<char> memory_;
     std::unique_ptr<Elf, Closer> elf_;
     Bytes bytes_;
     std::uint16_t machine_ = 0;

@@ -12,8 +12,13 @@ namespace ustack::process {
     return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-// Files that frames lie in are held open. A command must have been prepared before, or it would
-// inherit the limit.
+// In nanoseconds since 1970.
+[[nodiscard]] inline std::uint64_t wall_time() {
+    return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+// Each process that is watched takes a descriptor. A command must have been prepared before, or it
+// would inherit the limit.
 inline void raise_descriptor_limit() {
     if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
         limit.rlim_cur = limit.rlim_max;

@@ -14,10 +14,10 @@ namespace ustack::record {
 
 using recording::Missing;
 
-Collector::Collector(client::Session &session, Target &target, recording::Writer &writer,
-                     std::span<const PlannedEvent> events)
-    : session_(session), target_(target), writer_(writer), stacks_(writer, session),
-      own_pid_(getpid()) {
+Collector::Collector(const std::shared_ptr<client::Session> &session, Target &target,
+                     recording::Writer &writer, std::span<const PlannedEvent> events)
+    : session_(*session), target_(target), writer_(writer), stacks_(writer, session),
+      kernel_(writer, session->fd()), own_pid_(getpid()) {
     for (const PlannedEvent &planned : events) {
         const Id id = writer.tables().add_event(planned.event);
         if (planned.event.unit == recording::Unit::blocked_nanoseconds)
@@ -25,6 +25,7 @@ Collector::Collector(client::Session &session, Target &target, recording::Writer
     }
     handlers_.sample = std::bind_front(&Collector::on_sample, this);
     handlers_.stack = std::bind_front(&Collector::on_stack, this);
+    handlers_.object = std::bind_front(&StackStore::announce, &stacks_);
     if (off_cpu_)
         handlers_.event = std::bind_front(&Collector::on_event, this);
     handlers_.lost = [this](const client::Lost &lost) {
@@ -36,8 +37,10 @@ Collector::Collector(client::Session &session, Target &target, recording::Writer
 Result<> Collector::start() {
     USTACK_TRY(session_.enable());
     if (off_cpu_) {
-        for (const int tid : target_.existing_threads())
+        for (const int tid : target_.existing_threads()) {
             watch_sleeper(tid);
+            stacks_.start_reading();
+        }
     }
     return {};
 }
@@ -60,6 +63,7 @@ void Collector::watch_sleeper(int tid) {
 
 Result<> Collector::read() {
     USTACK_TRY(session_.read(handlers_));
+    stacks_.end_pass();
     return {};
 }
 
@@ -128,14 +132,8 @@ void Collector::add(const client::Event &event, const client::Stack *stack) {
             return;
     }
     sample.thread = writer_.tables().thread(event.pid, event.tid, event.comm);
-    sample.kernel_stack = stacks_.kernel_stack(event.kernel_frames);
-    sample.kernel_cut = (event.flags & USTACK_EVENT_KERNEL_CUT) != 0;
-    if (stack != nullptr)
-        sample.user_stack = stacks_.user_stack(*stack);
-    writer_.add(sample);
-    ++tally_.samples;
-    tally_.cut += sample.is_cut() ? 1 : 0;
-    tally_.without_stack += failed ? 1 : 0;
+    kernel_.describe(event, sample);
+    stacks_.add(sample, stack);
 }
 
 Result<> Collector::finish() {
@@ -143,7 +141,7 @@ Result<> Collector::finish() {
     finishing_ = true;
     USTACK_TRY(session_.finish(handlers_));
     USTACK_TRY(answer_the_rest());
-    stacks_.record_names();
+    stacks_.finish();
     return {};
 }
 

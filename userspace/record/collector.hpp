@@ -2,34 +2,29 @@
 // Turns a session's records into a recording's samples.
 #pragma once
 
+#include "record/kernel_frames.hpp"
 #include "record/sleeps.hpp"
 #include "record/stack_store.hpp"
 #include "record/target.hpp"
 
 namespace ustack::record {
 
-struct Tally {
-    std::uint64_t samples = 0;
-    // Those whose user stack ends early or is missing.
-    std::uint64_t cut = 0;
-    // Those whose user stack was lost or refused.
-    std::uint64_t without_stack = 0;
-};
-
 class Collector {
 public:
-    Collector(client::Session &session, Target &target, recording::Writer &writer,
-              std::span<const PlannedEvent> events);
+    Collector(const std::shared_ptr<client::Session> &session, Target &target,
+              recording::Writer &writer, std::span<const PlannedEvent> events);
     Collector(const Collector &) = delete;
     Collector &operator=(const Collector &) = delete;
 
     // Enables the session.
     [[nodiscard]] Result<> start();
     [[nodiscard]] Result<> read();
+    // Call it before each flush.
+    void catch_up() { stacks_.catch_up(); }
     // Disables the session, and accounts for the threads that are still in the kernel.
     [[nodiscard]] Result<> finish();
 
-    [[nodiscard]] const Tally &tally() const { return tally_; }
+    [[nodiscard]] const Tally &tally() const { return stacks_.tally(); }
 
 private:
     void on_event(const client::Event &event);
@@ -44,8 +39,8 @@ private:
     Target &target_;
     recording::Writer &writer_;
     StackStore stacks_;
+    KernelFrames kernel_;
     client::Handlers handlers_;
-    Tally tally_;
 
     std::optional<Id> off_cpu_;
     std::uint32_t own_pid_;

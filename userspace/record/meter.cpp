@@ -22,7 +22,8 @@ std::string figures(const Tally &tally, const recording::Profile &profile) {
         const std::uint64_t permille = 1000 * (tally.samples - tally.cut) / tally.samples;
         line += text(", {}.{}% complete", permille / 10, permille % 10);
     }
-    return line + text(", {} lost", lost(tally, profile));
+    line += text(", {} lost", lost(tally, profile));
+    return tally.idle > 0 ? line + text(", and {} idle", tally.idle) : line;
 }
 
 } // namespace

@@ -9,14 +9,13 @@
 #include "record/stop.hpp"
 
 #include <bit>
-#include <ctime>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 namespace ustack::record {
 namespace {
 
-// Records are read this soon, while /proc can still lead to the files that they name.
+// Records are read this soon, while perf maps still say what they said at the sample.
 constexpr int read_interval_ms = 50;
 // The most that kill -9 can lose.
 constexpr std::uint64_t flush_interval_ns = 250'000'000;
@@ -35,7 +34,8 @@ Result<client::SessionOptions> session_options(const Options &options) {
         return fail("--ring-size must lie between {}K and {}M", USTACK_MIN_RING_SIZE >> 10,
                     USTACK_MAX_RING_SIZE >> 20);
     const std::uint32_t sources = USTACK_TRY(parse_sources(options.sources));
-    return client::SessionOptions{.flags = options.kernel_frames ? USTACK_SETUP_KERNEL_FRAMES : 0,
+    return client::SessionOptions{.flags = USTACK_SETUP_FILES |
+                                           (options.kernel_frames ? USTACK_SETUP_KERNEL_FRAMES : 0),
                                   .sources = sources,
                                   .max_depth = options.max_depth,
                                   .ring_size = static_cast<std::uint32_t>(std::bit_ceil(wanted))};
@@ -71,15 +71,15 @@ std::string title_of(const Options &options) {
 recording::Info info_of(const Options &options) {
     utsname system{};
     uname(&system);
-    timespec wall{};
-    clock_gettime(CLOCK_REALTIME, &wall);
     return {title_of(options), system.machine, system.release, process::monotonic_time(),
-            static_cast<std::uint64_t>(wall.tv_sec) * 1'000'000'000 + wall.tv_nsec};
+            process::wall_time()};
 }
 
 Result<> note_progress(const client::Session &session, recording::Progress &progress) {
     const ustack_session_status status = USTACK_TRY(session.status());
-    progress = {process::monotonic_time(), status.lost_events, status.throttled};
+    progress.time = process::monotonic_time();
+    progress.lost_events = status.lost_events;
+    progress.throttled = status.throttled;
     return {};
 }
 
@@ -89,13 +89,13 @@ Result<> collect(const Options &options, const client::Session &session, Collect
     Meter meter(options.quiet);
     USTACK_TRY(note_progress(session, profile.progress));
     USTACK_TRY(writer.flush());
-    std::uint64_t flushed = 0;
     while (!USTACK_TRY(stop.wait(read_interval_ms))) {
         USTACK_TRY(collector.read());
         if (process::monotonic_time() - profile.progress.time < flush_interval_ns)
             continue;
+        collector.catch_up();
         USTACK_TRY(note_progress(session, profile.progress));
-        if (std::exchange(flushed, collector.tally().samples) != collector.tally().samples)
+        if (writer.has_unwritten())
             USTACK_TRY(writer.flush());
         meter.show(collector.tally(), profile);
     }
@@ -118,10 +118,10 @@ Result<> run_session(const Options &options, client::Command *command, bool &run
     const client::SessionOptions setup = USTACK_TRY(session_options(options));
     Uprobes uprobes;
     const std::vector<PlannedEvent> events = USTACK_TRY(plan_events(options, uprobes));
-    client::Session session = USTACK_TRY(open_session(setup));
-    USTACK_TRY(session.disable());
-    USTACK_TRY(target.attach(session, events));
-    USTACK_TRY(stop.watch(session.fd(), command, target.processes()));
+    const auto session = std::make_shared<client::Session>(USTACK_TRY(open_session(setup)));
+    USTACK_TRY(session->disable());
+    USTACK_TRY(target.attach(*session, events));
+    USTACK_TRY(stop.watch(session->fd(), command, target.processes()));
 
     recording::Writer writer(std::move(file), options.output);
     writer.tables().profile().info = info_of(options);
@@ -135,7 +135,7 @@ Result<> run_session(const Options &options, client::Command *command, bool &run
     if (const std::string kept = USTACK_TRY(output.publish()); !kept.empty() && !options.quiet)
         complain(text("kept the earlier {} as {}", options.output, kept));
 
-    Result<> collected = collect(options, session, collector, writer, stop);
+    Result<> collected = collect(options, *session, collector, writer, stop);
     if (command != nullptr)
         stop.pass_on(*command);
     return collected;

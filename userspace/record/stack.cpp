@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "client/session.hpp"
-#include "process/self.hpp"
 #include "process/tasks.hpp"
 #include "symbols/live.hpp"
 
@@ -42,19 +41,23 @@ void print_text(const client::Stack &stack, symbols::LiveNames &names, bool verb
 
 Result<> print_stacks(const StackRequest &request) {
     USTACK_TRY(symbols::check(request.symbols));
-    process::raise_descriptor_limit();
     const std::uint32_t sources = USTACK_TRY(parse_sources(request.sources));
     const std::vector<int> tids = process::threads_of(request.pid);
     if (tids.empty())
         return fail("there is no process {}", request.pid);
-    client::Session session = USTACK_TRY(client::Session::open(
-        {.sources = sources, .max_depth = request.max_depth, .ring_size = ring_size}));
+    client::Session session = USTACK_TRY(client::Session::open({.flags = USTACK_SETUP_FILES,
+                                                                .sources = sources,
+                                                                .max_depth = request.max_depth,
+                                                                .ring_size = ring_size}));
 
     // Naming is slow and comes afterwards, so that the stacks are close together in time.
+    std::vector<const client::Object *> objects;
+    const client::Handlers handlers{
+        .object = [&](const client::Object &object) { objects.push_back(&object); }};
     std::vector<client::Stack> stacks;
     bool kernel_thread = false;
     for (const int tid : tids) {
-        Result<client::Stack> stack = session.snapshot(tid);
+        Result<client::Stack> stack = session.snapshot(tid, handlers);
         if (stack)
             stacks.push_back(std::move(*stack));
         else if (stack.error().code == EINVAL)
@@ -69,6 +72,8 @@ Result<> print_stacks(const StackRequest &request) {
                                                             : "gave no stack");
 
     symbols::LiveNames names(request.symbols);
+    for (const client::Object *object : objects)
+        names.take_file(session, *object);
     for (const client::Stack &stack : stacks) {
         if (request.json)
             print_json(stack, names);

@@ -1,168 +1,133 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// Interns objects, frames and stacks, and records names.
+// Splits each stack into frames that processes share, and a layout that says where they lie.
 #include "record/stack_store.hpp"
 
-#include "base/text.hpp"
-#include "symbols/perf_map.hpp"
-
-#include <charconv>
-#include <sys/ioctl.h>
+#include "process/self.hpp"
+#include "symbols/live.hpp"
 
 namespace ustack::record {
 namespace {
 
-using symbols::ObjectKind;
+using namespace std::chrono_literals;
 
-struct KernelSymbol {
-    std::string name;
-    std::uint64_t offset = 0;
-    std::string object = "[kernel.kallsyms]";
-};
-
-// Asking for the few addresses that were sampled is far cheaper than reading /proc/kallsyms.
-KernelSymbol kernel_symbol(const client::Session &session, std::uint64_t address) {
-    ustack_kernel_symbol request{.address = address};
-    KernelSymbol symbol;
-    if (ioctl(session.fd(), USTACK_IOC_KERNEL_SYMBOL, &request) != 0)
-        return symbol;
-    // "name+0x1/0x2 [module]"
-    const std::string_view answer = request.name;
-    const std::size_t plus = answer.rfind("+0x");
-    if (plus == std::string_view::npos)
-        return symbol;
-    symbol.name = answer.substr(0, plus);
-    std::from_chars(answer.begin() + plus + 3, answer.end(), symbol.offset, 16);
-    if (const std::size_t module = answer.find('[', plus); module != std::string_view::npos)
-        symbol.object = answer.substr(module);
-    return symbol;
-}
+// The session stays readable while it holds a file, so without this wait the recorder would spin.
+constexpr auto wait_per_pass = 5ms;
+constexpr auto wait_at_end = 10s;
+// After this long, a sample is written without the names of a slow file.
+constexpr std::uint64_t max_wait_ns = 200'000'000;
 
 } // namespace
 
-Id StackStore::user_stack(const client::Stack &stack) {
-    if (std::exchange(last_pid_, stack.pid) != stack.pid)
-        last_.clear();
-    auto frame = stack.frames.rbegin();
+StackStore::StackStore(recording::Writer &writer, std::shared_ptr<const client::Session> session)
+    : writer_(writer), tables_(writer.tables()), files_(writer, std::move(session), finder_),
+      jit_(writer, finder_) {}
+
+void StackStore::add(const recording::Sample &sample, const client::Stack *stack) {
+    std::span<const client::Frame> frames;
+    generated_.clear();
+    if (stack != nullptr) {
+        frames = stack->frames;
+        for (const client::Frame &frame : frames) {
+            if (symbols::holds_generated_code(frame.object))
+                generated_.push_back(jit_.frame(*stack, frame));
+        }
+        // Only now, since a process that exits stays in /proc until its files are released.
+        files_.start_reading();
+    }
+    if (waiting_.empty() && are_ready(frames))
+        enter(sample, frames, generated_);
+    else
+        waiting_.push_back(
+            {process::monotonic_time(), sample, {frames.begin(), frames.end()}, generated_});
+}
+
+bool StackStore::are_ready(std::span<const client::Frame> frames) const {
+    return !files_.is_reading() || std::ranges::all_of(frames, [this](const client::Frame &frame) {
+        return frame.object == nullptr || files_.is_ready(*frame.object);
+    });
+}
+
+// An object that a stack has at two places keeps its first base, and other frames for the second.
+const StackStore::Placed &StackStore::place(Level &level) {
+    const client::Frame &frame = level.frame;
+    if (const auto same = std::ranges::find(placed_, frame.object, &Placed::source);
+        same != placed_.end())
+        return *same;
+    Placed next{frame.object, files_.object(*frame.object),
+                std::to_underlying(frame.address) - std::to_underlying(frame.offset), last_.size()};
+    if (const auto twin = std::ranges::find(placed_, next.object, &Placed::object);
+        twin != placed_.end())
+        next.base = twin->base;
+    else
+        level.layout = tables_.layout(level.layout, next.object, next.base);
+    return placed_.emplace_back(next);
+}
+
+void StackStore::enter(recording::Sample sample, std::span<const client::Frame> frames,
+                       std::span<const Id> generated) {
+    auto frame = frames.rbegin();
+    auto next_generated = generated.rbegin();
     auto shared = last_.begin();
-    while (frame != stack.frames.rend() && shared != last_.end() && *frame == shared->frame) {
-        ++frame;
-        ++shared;
+    for (; frame != frames.rend() && shared != last_.end() && *frame == shared->frame;
+         ++frame, ++shared) {
+        if (generated.empty() || !symbols::holds_generated_code(frame->object))
+            continue;
+        if (*next_generated != shared->frame_id)
+            break;
+        ++next_generated;
     }
     last_.erase(shared, last_.end());
+    while (!placed_.empty() && placed_.back().level >= last_.size())
+        placed_.pop_back();
 
-    Id id = last_.empty() ? recording::empty_stack : last_.back().stack;
-    for (; frame != stack.frames.rend(); ++frame) {
-        const std::uint64_t address = std::to_underlying(frame->address);
-        id = tables_.stack(
-            id, tables_.frame({address, frame->object ? std::to_underlying(frame->offset) : address,
-                               object_of(stack, *frame), frame->rule_source, frame->exact}));
-        last_.push_back({*frame, id});
+    Level level = last_.empty() ? Level{} : last_.back();
+    for (; frame != frames.rend(); ++frame) {
+        level.frame = *frame;
+        if (symbols::holds_generated_code(frame->object)) {
+            level.frame_id = *next_generated++;
+        } else {
+            const Placed &placed = place(level);
+            level.frame_id = files_.frame(*frame, placed.object, placed.base);
+        }
+        level.stack = tables_.stack(level.stack, level.frame_id);
+        last_.push_back(level);
     }
-    return id;
+    sample.user_stack = level.stack;
+    sample.layout = level.layout;
+    writer_.add(sample);
+
+    ++(sample.idle ? tally_.idle : tally_.samples);
+    tally_.cut += sample.is_cut() ? 1 : 0;
+    tally_.without_stack +=
+        sample.is_cut() && sample.missing != recording::Missing::nothing ? 1 : 0;
 }
 
-Id StackStore::object_of(const client::Stack &stack, const client::Frame &frame) {
-    if (frame.object == nullptr)
-        return anonymous_memory(stack.pid);
-    if (last_object_.first != frame.object) {
-        const auto [entry, is_new] = objects_.try_emplace(frame.object);
-        if (is_new)
-            entry->second = add_object(stack, frame);
-        last_object_ = *entry;
+void StackStore::enter_waiting(std::uint64_t overdue) {
+    for (; !waiting_.empty(); waiting_.pop_front()) {
+        const Waiting &first = waiting_.front();
+        if (first.since > overdue && !are_ready(first.frames))
+            break;
+        enter(first.sample, first.frames, first.generated);
     }
-    return last_object_.second;
 }
 
-Id StackStore::add_object(const client::Stack &stack, const client::Frame &frame) {
-    symbols::Object object = symbols::describe(*frame.object);
-    std::optional<symbols::MappedFile> mapped =
-        symbols::open_mapped_file(object, stack, frame.address);
-    if (mapped)
-        object.debug_link = mapped->file.debug_link();
-    // Without a build ID, two builds at one path look alike, and must not share names.
-    const bool identified = object.kind != ObjectKind::file || !object.build_id.empty();
-    const Id id = identified ? tables_.object(object) : tables_.add_object(object);
-    if (mapped && !mapped->findable)
-        held_files_.try_emplace(id, std::move(mapped->file));
-    return id;
+void StackStore::end_pass() {
+    files_.collect(wait_per_pass);
+    enter_waiting(process::monotonic_time() - max_wait_ns);
 }
 
-Id StackStore::anonymous_memory(std::uint32_t pid) {
-    const auto [entry, is_new] = anonymous_.try_emplace(pid);
-    if (is_new) {
-        entry->second = tables_.add_object({.kind = ObjectKind::anonymous, .pid = pid});
-        if (Result<Fd> map = symbols::open_live_perf_map(pid))
-            held_maps_.emplace(entry->second, std::move(*map));
-    }
-    return entry->second;
+void StackStore::catch_up() {
+    tables_.profile().progress.maps_read = process::wall_time();
+    jit_.catch_up(false);
+    files_.trim();
 }
 
-Id StackStore::kernel_stack(std::span<const std::uint64_t> addresses) {
-    Id id = recording::empty_stack;
-    for (std::size_t i = addresses.size(); i-- > 0;)
-        id = tables_.stack(id, kernel_frame(addresses[i], i == 0));
-    return id;
-}
-
-Id StackStore::kernel_frame(std::uint64_t address, bool exact) {
-    const auto [entry, is_new] = kernel_frames_[exact ? 1 : 0].try_emplace(address);
-    if (!is_new)
-        return entry->second;
-    const KernelSymbol symbol = kernel_symbol(session_, symbols::naming_byte(address, exact));
-    const Id object = tables_.object({.kind = ObjectKind::kernel, .path = symbol.object});
-    entry->second = tables_.frame({address, address, object, RuleSource::none, exact});
-    if (!symbol.name.empty())
-        writer_.add_name(entry->second,
-                         {symbol.name, symbols::Origin::kallsyms, symbol.offset + (exact ? 0 : 1)});
-    return entry->second;
-}
-
-void StackStore::record_name(Id frame, const symbols::Name &name) {
-    if (name)
-        writer_.add_name(frame, {name.linkage_name.empty() ? name.symbol : name.linkage_name,
-                                 name.origin, name.offset});
-}
-
-void StackStore::record_jit_names(Id object, std::span<const Id> frames) {
-    const recording::Profile &profile = tables_.profile();
-    const std::uint32_t pid = profile.objects[object].pid;
-    const std::string path = text("perf-{}.map", pid);
-    auto held = held_maps_.extract(object);
-    const Result<Fd> fd = held ? std::move(held.mapped()) : symbols::open_live_perf_map(pid);
-    if (!fd)
-        return;
-    const Result<symbols::PerfMap> map = symbols::PerfMap::read(*fd, path);
-    if (!map) {
-        complain("warning: " + map.error().message);
-        return;
-    }
-    if (!map->damage().empty())
-        complain(text("warning: {}: {}", path, map->damage()));
-    for (const Id id : frames)
-        record_name(id, map->name(profile.frames[id].address, profile.frames[id].exact));
-}
-
-void StackStore::record_names() {
-    const recording::Profile &profile = tables_.profile();
-    std::vector<std::vector<Id>> frames_of(profile.objects.size());
-    for (Id frame = 0; frame < profile.frames.size(); ++frame)
-        frames_of[profile.frames[frame].object].push_back(frame);
-
-    // Servers are the report's business: Ctrl-C must not wait for one.
-    symbols::Finder finder({.source_lines = false, .debuginfod = false});
-    for (Id id = 0; id < profile.objects.size(); ++id) {
-        const symbols::Object &object = profile.objects[id];
-        auto held = held_files_.extract(id);
-        if (object.kind == ObjectKind::anonymous)
-            record_jit_names(id, frames_of[id]);
-        if (!held && object.kind != ObjectKind::vdso)
-            continue;
-        symbols::ObjectSymbols symbols(
-            finder, object, held ? std::optional(std::move(held.mapped())) : std::nullopt);
-        for (const Id frame : frames_of[id])
-            record_name(frame, symbols.name(FileOffset{profile.frames[frame].offset},
-                                            profile.frames[frame].exact));
-    }
+void StackStore::finish() {
+    tables_.profile().progress.maps_read = process::wall_time();
+    jit_.catch_up(true);
+    files_.collect(wait_at_end);
+    enter_waiting(UINT64_MAX);
+    files_.finish();
 }
 
 } // namespace ustack::record

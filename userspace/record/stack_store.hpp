@@ -1,59 +1,86 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// Enters the module's stacks into a recording, with the names that could not be found later.
+// Enters samples into a recording with their user stacks, once the names of those are known.
 #pragma once
 
-#include "client/session.hpp"
-#include "recording/writer.hpp"
-#include "symbols/live.hpp"
+#include "record/file_frames.hpp"
+#include "record/jit_frames.hpp"
 
-#include <unordered_map>
+#include <deque>
 
 namespace ustack::record {
 
-using recording::Id;
+struct Tally {
+    // All but the idle ones.
+    std::uint64_t samples = 0;
+    // Those whose user stack ends early or is missing.
+    std::uint64_t cut = 0;
+    // Those whose user stack was lost or refused.
+    std::uint64_t without_stack = 0;
+    std::uint64_t idle = 0;
+};
 
 class StackStore {
 public:
-    StackStore(recording::Writer &writer, const client::Session &session)
-        : writer_(writer), tables_(writer.tables()), session_(session) {}
+    StackStore(recording::Writer &writer, std::shared_ptr<const client::Session> session);
+    StackStore(const StackStore &) = delete;
+    StackStore &operator=(const StackStore &) = delete;
 
-    [[nodiscard]] Id user_stack(const client::Stack &stack);
-    // `addresses` are innermost first.
-    [[nodiscard]] Id kernel_stack(std::span<const std::uint64_t> addresses);
+    // For Handlers::object.
+    void announce(const client::Object &object) { files_.announce(object); }
+    void start_reading() { files_.start_reading(); }
+    // `stack` may be null. Samples reach the writer in this order.
+    void add(const recording::Sample &sample, const client::Stack *stack);
 
-    // Names the frames of JIT code, of the vDSO and of files that no path and build ID lead to.
-    // This is left to the end, when a JIT's map is complete and the ring can no longer overflow.
-    void record_names();
+    // Call these after each pass over the ring, before each flush, and at the end.
+    void end_pass();
+    void catch_up();
+    void finish();
+
+    // Of the samples that the writer has.
+    [[nodiscard]] const Tally &tally() const { return tally_; }
 
 private:
-    [[nodiscard]] Id object_of(const client::Stack &stack, const client::Frame &frame);
-    [[nodiscard]] Id add_object(const client::Stack &stack, const client::Frame &frame);
-    [[nodiscard]] Id anonymous_memory(std::uint32_t pid);
-    [[nodiscard]] Id kernel_frame(std::uint64_t address, bool exact);
-    void record_name(Id frame, const symbols::Name &name);
-    void record_jit_names(Id object, std::span<const Id> frames);
+    // A sample that waits until a file has been read, or behind one that does.
+    struct Waiting {
+        std::uint64_t since;
+        recording::Sample sample;
+        std::vector<client::Frame> frames;
+        std::vector<Id> generated;
+    };
+    // A frame of the last stack, and the stack and layout up to it.
+    struct Level {
+        client::Frame frame;
+        Id frame_id = 0;
+        Id stack = recording::empty_stack;
+        Id layout = recording::empty_layout;
+    };
+    // An object of the last stack, and the first level that lies in it.
+    struct Placed {
+        const client::Object *source;
+        Id object;
+        std::uint64_t base;
+        std::size_t level;
+    };
+
+    [[nodiscard]] bool are_ready(std::span<const client::Frame> frames) const;
+    // `generated` has the id of each frame of generated code. Both are innermost first.
+    void enter(recording::Sample sample, std::span<const client::Frame> frames,
+               std::span<const Id> generated);
+    [[nodiscard]] const Placed &place(Level &level);
+    void enter_waiting(std::uint64_t overdue);
 
     recording::Writer &writer_;
     recording::Builder &tables_;
-    const client::Session &session_;
-
-    // The last user stack, outermost first: the next one usually starts the same way.
-    struct Level {
-        client::Frame frame;
-        Id stack;
-    };
+    // Servers are the report's business: the ring must not wait for one.
+    symbols::Finder finder_{{.source_lines = false, .debuginfod = false}};
+    FileFrames files_;
+    JitFrames jit_;
+    std::deque<Waiting> waiting_;
+    std::vector<Id> generated_;
+    // The last stack, outermost first: the next one usually starts the same way.
     std::vector<Level> last_;
-    std::uint32_t last_pid_ = 0;
-
-    std::unordered_map<const client::Object *, Id> objects_;
-    std::pair<const client::Object *, Id> last_object_{};
-    // By process.
-    std::unordered_map<std::uint32_t, Id> anonymous_;
-    // By address, for return addresses and for exact ones.
-    std::unordered_map<std::uint64_t, Id> kernel_frames_[2];
-    // By object. Opened while their process was there to lead to them.
-    std::map<Id, elf::File> held_files_;
-    std::map<Id, Fd> held_maps_;
+    std::vector<Placed> placed_;
+    Tally tally_;
 };
 
 } // namespace ustack::record

@@ -22,7 +22,26 @@ Id Builder::thread(std::uint32_t pid, std::uint32_t tid, std::string_view comm) 
     });
     if (id == threads.size())
         threads.push_back({pid, tid, std::string(comm)});
-    return id;
+    return static_cast<Id>(first_thread_ + id);
+}
+
+Id Builder::layout(Id rest, Id object, std::uint64_t base) {
+    return static_cast<Id>(first_layout_ + layouts_.intern(profile_.layouts, {rest, object, base},
+                                                           hash_of(rest, object, base)));
+}
+
+void Builder::forget_processes() {
+    first_thread_ += profile_.threads.size();
+    first_layout_ += profile_.layouts.size();
+    profile_.threads.clear();
+    profile_.layouts.clear();
+    threads_ = {};
+    layouts_ = {};
+}
+
+Id Builder::add_frame(const Frame &frame) {
+    profile_.frames.push_back(frame);
+    return static_cast<Id>(profile_.frames.size() - 1);
 }
 
 Id Builder::object(const symbols::Object &object) {

@@ -17,6 +17,11 @@ public:
     Id thread(std::uint32_t pid, std::uint32_t tid, std::string_view comm);
     Id object(const symbols::Object &object);
 
+    // The layout `rest`, with `object` at `base`.
+    Id layout(Id rest, Id object, std::uint64_t base);
+
+    // Unlike frame(), makes a new id: one place can have several names in turn.
+    Id add_frame(const Frame &frame);
     Id frame(const Frame &frame) {
         return frames_.intern(profile_.frames, frame, hash_of(frame.address, frame.object));
     }
@@ -26,8 +31,18 @@ public:
         return stacks_.intern(profile_.stacks, {callers, frame}, hash_of(callers, frame));
     }
 
+    // Threads and layouts come with each new process, so a writer lets go of those that it has
+    // written. Their ids stay valid, and one that is met again gets a new id.
+    void forget_processes();
+    // The ids of the first entries that the profile still has.
+    [[nodiscard]] std::size_t first_thread() const { return first_thread_; }
+    [[nodiscard]] std::size_t first_layout() const { return first_layout_; }
+
 private:
     Profile profile_;
+    std::size_t first_thread_ = 0;
+    std::size_t first_layout_ = 0;
+    HashIndex layouts_;
     HashIndex threads_;
     HashIndex objects_;
     HashIndex frames_;

@@ -11,6 +11,8 @@
 namespace ustack::recording {
 namespace {
 
+constexpr std::size_t map_node_size = 48;
+
 struct TablesTooLarge : std::exception {};
 
 void require(bool condition, const char *complaint) {
@@ -54,7 +56,7 @@ public:
     }
 
 private:
-    static constexpr std::uint32_t known = format::sample::kernel_cut + 1;
+    static constexpr std::uint32_t known = format::sample::idle + 1;
 
     std::uint64_t numbers_[known]{};
     protozero::data_view texts_[known];
@@ -95,7 +97,8 @@ Info to_info(const Fields &fields) {
 Progress to_progress(const Fields &fields) {
     namespace field = format::progress;
     return {fields.number(field::time), fields.number(field::lost_events),
-            fields.number(field::throttled), fields.number<bool>(field::finished)};
+            fields.number(field::throttled), fields.number<bool>(field::finished),
+            fields.number(field::maps_read)};
 }
 
 Event to_event(const Fields &fields) {
@@ -171,13 +174,35 @@ void Decoder::add_stacks(std::string_view run) {
 
 void Decoder::add_name(std::string_view message) {
     namespace field = format::name;
-    constexpr std::size_t map_node_size = 48;
     charge(map_node_size + sizeof(RecordedName) + message.size());
     const Fields fields(message);
     profile_.names.insert_or_assign(fields.id(field::frame, profile_.frames),
                                     RecordedName{fields.text(field::linkage_name),
                                                  fields.number<symbols::Origin>(field::origin),
                                                  fields.number(field::offset)});
+}
+
+void Decoder::add_layout(std::string_view message) {
+    namespace field = format::layout;
+    charge(sizeof(Layout) + sizeof(std::uint16_t));
+    const Fields fields(message);
+    const Id distance = fields.id(field::distance, profile_.layouts);
+    const Id rest =
+        distance == 0 ? empty_layout : static_cast<Id>(profile_.layouts.size() - distance);
+    require(layout_sizes_[rest] < format::max_stack_depth,
+            "a layout has more objects than any stack");
+    profile_.layouts.push_back(
+        {rest, fields.id(field::object, profile_.objects), fields.number(field::base)});
+    layout_sizes_.push_back(layout_sizes_[rest] + 1);
+}
+
+void Decoder::add_note(std::string_view message) {
+    namespace field = format::note;
+    charge(map_node_size + sizeof(Note) + message.size());
+    const Fields fields(message);
+    profile_.notes.insert_or_assign(
+        fields.id(field::object, profile_.objects),
+        Note{fields.text(field::cause), fields.number<std::uint32_t>(field::uid)});
 }
 
 Result<> Decoder::decode_tables(std::string_view message) {
@@ -209,6 +234,12 @@ Result<> Decoder::decode_tables(std::string_view message) {
         case format::tables::name:
             add_name(entry);
             break;
+        case format::tables::layout:
+            add_layout(entry);
+            break;
+        case format::tables::note:
+            add_note(entry);
+            break;
         default: // added later
             break;
         }
@@ -234,7 +265,9 @@ Result<> Decoder::decode_samples(std::string_view message, std::vector<Sample> &
                 .kernel_stack = fields.id(field::kernel_stack, profile_.stacks),
                 .end = fields.number<End>(field::end),
                 .missing = fields.number<Missing>(field::missing),
-                .kernel_cut = fields.number<std::uint32_t>(field::kernel_cut) != 0};
+                .kernel_cut = fields.number<std::uint32_t>(field::kernel_cut) != 0,
+                .layout = fields.id(field::layout, profile_.layouts),
+                .idle = fields.number<std::uint32_t>(field::idle) != 0};
         samples.push_back(last);
     };
     return guarded([&] { for_each_message(message, add); });

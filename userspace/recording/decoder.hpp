@@ -24,10 +24,13 @@ private:
     void add_frame(std::string_view message);
     void add_stacks(std::string_view run);
     void add_name(std::string_view message);
+    void add_layout(std::string_view message);
+    void add_note(std::string_view message);
 
     Profile profile_;
     // Of each stack.
     std::vector<std::uint16_t> depths_{0};
+    std::vector<std::uint16_t> layout_sizes_{0};
     std::size_t budget_;
 };
 

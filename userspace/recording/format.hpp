@@ -13,7 +13,7 @@ namespace ustack::recording::format {
 
 constexpr std::string_view magic = "USTKREC\n";
 // Rises only for a change that older readers would misread; additions leave it alone.
-constexpr std::uint32_t version = 1;
+constexpr std::uint32_t version = 2;
 
 // The writer aims at a sixteenth of this.
 constexpr std::size_t max_block_size = std::size_t{16} << 20;
@@ -40,13 +40,24 @@ struct BlockHeader {
 
 // The field numbers of each message.
 namespace tables {
-enum : std::uint32_t { info = 1, progress, event, thread, object, frame, stacks, name };
+enum : std::uint32_t {
+    info = 1,
+    progress,
+    event,
+    thread,
+    object,
+    frame,
+    stacks,
+    name,
+    layout,
+    note
+};
 }
 namespace info {
 enum : std::uint32_t { command = 1, machine, kernel, start_time, start_wall_time };
 }
 namespace progress {
-enum : std::uint32_t { time = 1, lost_events, throttled, finished };
+enum : std::uint32_t { time = 1, lost_events, throttled, finished, maps_read };
 }
 namespace event {
 enum : std::uint32_t { name = 1, unit };
@@ -66,6 +77,12 @@ enum : std::uint32_t { object = 1, base, offset, rule_source, exact };
 namespace name {
 enum : std::uint32_t { frame = 1, linkage_name, origin, offset };
 }
+namespace layout {
+enum : std::uint32_t { distance = 1, object, base };
+}
+namespace note {
+enum : std::uint32_t { object = 1, cause, uid };
+}
 namespace samples {
 enum : std::uint32_t { sample = 1 };
 }
@@ -82,6 +99,8 @@ enum : std::uint32_t {
     end,
     missing,
     kernel_cut,
+    layout,
+    idle,
 };
 }
 

@@ -29,6 +29,7 @@ struct Thread {
 };
 
 struct Frame {
+    // Counts from the object's base in a sample's layout, or from 0 if that has none for it.
     std::uint64_t address = 0;
     // In the object's file. Equal to `address` in anonymous memory and in the kernel.
     std::uint64_t offset = 0;
@@ -50,11 +51,31 @@ struct Stack {
 
 constexpr Id empty_stack = 0;
 
-// A name that was only to be had while recording: from the kernel, a JIT or a container's file.
+// Where a process has the objects of one stack: this object at `base`, and the others as in `rest`.
+// Keeping that apart lets processes share their frames and stacks.
+struct Layout {
+    Id rest = 0;
+    Id object = 0;
+    std::uint64_t base = 0;
+
+    bool operator==(const Layout &) const = default;
+};
+
+constexpr Id empty_layout = 0;
+
+// A frame's name as the recorder found it.
 struct RecordedName {
     std::string linkage_name;
     symbols::Origin origin = symbols::Origin::none;
     std::uint64_t offset = 0;
+};
+
+// What the recorder learned about the source of an object's names.
+struct Note {
+    // Why frames of it have no recorded name.
+    std::string cause;
+    // For anonymous memory, the user whose perf-PID.map may name it.
+    std::uint32_t uid = 0;
 };
 
 struct Info {
@@ -74,6 +95,8 @@ struct Progress {
     // Times that the kernel paused a trigger for firing too often.
     std::uint64_t throttled = 0;
     bool finished = false;
+    // In nanoseconds since 1970. What perf maps held before this time has been used, or is stale.
+    std::uint64_t maps_read = 0;
 };
 
 struct Profile {
@@ -85,14 +108,32 @@ struct Profile {
     std::vector<Frame> frames;
     // Callers always come before their callees.
     std::vector<Stack> stacks{Stack{}};
+    // The rest of each comes before it.
+    std::vector<Layout> layouts{Layout{}};
     // By frame.
     std::map<Id, RecordedName> names;
+    // By object.
+    std::map<Id, Note> notes;
 
     // Calls `visit` with each frame's id, innermost first.
     void walk(Id stack, auto &&visit) const {
         for (; stack != empty_stack; stack = stacks[stack].callers)
             visit(stacks[stack].frame);
     }
+};
+
+// The base of each object in one layout at a time.
+class Bases {
+public:
+    explicit Bases(const Profile &profile) : profile_(profile), bases_(profile.objects.size()) {}
+
+    void select(Id layout);
+    [[nodiscard]] std::uint64_t of(Id object) const { return bases_[object]; }
+
+private:
+    const Profile &profile_;
+    Id layout_ = empty_layout;
+    std::vector<std::uint64_t> bases_;
 };
 
 // Why a sample has no user stack, and so no end reason. Recordings store these values.
@@ -113,6 +154,10 @@ struct Sample {
     Missing missing = Missing::nothing;
     // Whether the outermost kernel frames are absent.
     bool kernel_cut = false;
+    // Where the objects of `user_stack` lie.
+    Id layout = empty_layout;
+    // The CPU had nothing to do, so the period is no CPU time.
+    bool idle = false;
 
     bool operator==(const Sample &) const = default;
 
@@ -126,6 +171,12 @@ struct Sample {
         return missing == Missing::nothing ? name(end) : name(missing);
     }
 };
+
+// Whether a clock sampled a CPU's idle task. The CPU was then idle, unless a kernel frame
+// runs_softirqs(): that is real work, on whichever task was interrupted.
+[[nodiscard]] bool is_in_idle_task(const Sample &sample, Unit unit, std::uint32_t pid,
+                                   std::string_view comm);
+[[nodiscard]] bool runs_softirqs(std::string_view kernel_symbol);
 
 // All that a report needs of its input. Every id that a source hands out is valid.
 class SampleSource {

@@ -20,6 +20,17 @@ struct Extent {
     std::uint32_t size;  // of its zstd frame
 };
 
+// Version 1 does not mark idle samples.
+bool was_idle(const Profile &profile, const Sample &sample) {
+    const Thread &thread = profile.threads[sample.thread];
+    bool idle = is_in_idle_task(sample, profile.events[sample.event].unit, thread.pid, thread.comm);
+    profile.walk(idle ? sample.kernel_stack : empty_stack, [&](Id frame) {
+        const auto name = profile.names.find(frame);
+        idle &= name == profile.names.end() || !runs_softirqs(name->second.linkage_name);
+    });
+    return idle;
+}
+
 class Reader final : public SampleSource {
 public:
     Reader(Fd file, std::string name, std::size_t max_table_bytes)
@@ -44,6 +55,7 @@ private:
     std::string name_;
     std::size_t max_table_bytes_;
     std::uint64_t size_ = 0;
+    std::uint32_t version_ = 0;
     Decoder decoder_;
     std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> unpacker_{ZSTD_createDCtx(),
                                                                    ZSTD_freeDCtx};
@@ -79,14 +91,13 @@ Result<> Reader::check_header() {
         return fail("{}: not a ustack recording", name_);
     if (header.size() < file_header_size)
         return fail("{}: the recording is cut short within its header", name_);
-    std::uint32_t version = 0;
-    std::memcpy(&version, &header[format::magic.size()], sizeof version);
-    version = format::little_endian(version);
-    if (version > format::version)
+    std::memcpy(&version_, &header[format::magic.size()], sizeof version_);
+    version_ = format::little_endian(version_);
+    if (version_ > format::version)
         return fail("{}: the recording has format version {}, and this ustack reads up to version "
                     "{}; use a newer ustack",
-                    name_, version, format::version);
-    if (version == 0)
+                    name_, version_, format::version);
+    if (version_ == 0)
         return fail("{}: the recording's header is damaged: there is no format version 0", name_);
     return {};
 }
@@ -167,8 +178,11 @@ Result<> Reader::for_each_sample(const std::function<Result<>(const Sample &)> &
             [&](std::string_view message) { return decoder_.decode_samples(message, samples); });
         if (!decoded)
             return stop_at(block.start, decoded.error());
-        for (const Sample &sample : samples)
+        for (Sample &sample : samples) {
+            if (version_ == 1)
+                sample.idle = was_idle(profile(), sample);
             USTACK_TRY(visit(sample));
+        }
     }
     return {};
 }

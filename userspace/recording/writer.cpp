@@ -16,6 +16,9 @@ constexpr std::size_t max_text_size = 65536;
 constexpr std::size_t stacks_per_run = 65536;
 // Higher levels save a few percent for several times the work.
 constexpr int compression_level = 1;
+// Threads and layouts that stay in memory, at about 50 bytes each. If more are in use at once, some
+// are written again.
+constexpr std::size_t max_process_entries = 32768;
 
 // One nested message. Zero and empty fields are left out.
 class Message {
@@ -65,6 +68,7 @@ void encode(std::string &out, const Progress &progress) {
         .number(field::lost_events, progress.lost_events)
         .number(field::throttled, progress.throttled)
         .number(field::finished, progress.finished)
+        .number(field::maps_read, progress.maps_read)
         .close();
 }
 
@@ -123,10 +127,28 @@ void encode(std::string &out, const std::pair<Id, RecordedName> &named) {
         .close();
 }
 
+void encode(std::string &out, const std::pair<Id, Note> &noted) {
+    Message(out, format::tables::note)
+        .number(format::note::object, noted.first)
+        .bytes(format::note::cause, noted.second.cause)
+        .number(format::note::uid, noted.second.uid)
+        .close();
+}
+
+void encode(std::string &out, const Layout &layout, std::size_t id) {
+    Message(out, format::tables::layout)
+        .number(format::layout::distance, layout.rest == empty_layout ? 0 : id - layout.rest)
+        .number(format::layout::object, layout.object)
+        .number(format::layout::base, layout.base)
+        .close();
+}
+
 // Half of the reader's limit leaves ample room for the text, which is not counted here.
-bool tables_are_full(const Profile &profile) {
+bool tables_are_full(Builder &tables) {
+    const Profile &profile = tables.profile();
     return profile.stacks.size() * sizeof(Stack) + profile.frames.size() * sizeof(Frame) +
-               profile.threads.size() * sizeof(Thread) +
+               (tables.first_thread() + profile.threads.size()) * sizeof(Thread) +
+               (tables.first_layout() + profile.layouts.size()) * sizeof(Layout) +
                profile.objects.size() * sizeof(symbols::Object) >
            format::max_table_bytes / 2;
 }
@@ -149,6 +171,10 @@ void Writer::add_name(Id frame, const RecordedName &name) {
     names_.emplace_back(frame, name);
 }
 
+void Writer::add_note(Id object, const Note &note) {
+    notes_.emplace_back(object, note);
+}
+
 void Writer::add(const Sample &sample) {
     namespace field = format::sample;
     Message(samples_, format::samples::sample)
@@ -163,6 +189,8 @@ void Writer::add(const Sample &sample) {
         .number(field::end, sample.end)
         .number(field::missing, sample.missing)
         .number(field::kernel_cut, sample.kernel_cut ? 1U : 0U)
+        .number(field::layout, sample.layout)
+        .number(field::idle, sample.idle)
         .close();
     previous_ = sample;
     if (samples_.size() >= block_target)
@@ -181,12 +209,16 @@ Result<> Writer::finish() {
 }
 
 void Writer::write_pending() {
-    if (status_ && tables_are_full(tables_.profile()))
+    if (status_ && tables_are_full(tables_))
         status_ = fail("{}: the recording has reached its limit of {} MiB of distinct stacks",
                        name_, format::max_table_bytes >> 21);
     write_tables();
     write_block(std::to_underlying(format::Block::samples), samples_);
     previous_ = {};
+    if (written_.threads + written_.layouts > max_process_entries) {
+        tables_.forget_processes();
+        written_.threads = written_.layouts = 0;
+    }
 }
 
 void Writer::write_tables() {
@@ -221,6 +253,10 @@ void Writer::write_tables() {
         }
         run.commit();
     }
+    for (std::size_t &at = written_.layouts; at < profile.layouts.size(); ++at, write_if_full())
+        encode(message, profile.layouts[at], tables_.first_layout() + at);
+    std::size_t notes_written = 0;
+    encode_new(std::exchange(notes_, {}), notes_written);
     std::size_t names_written = 0;
     encode_new(std::exchange(names_, {}), names_written);
     encode(message, profile.progress);

@@ -20,9 +20,14 @@ public:
     // What is added to the tables is written before the next block of samples.
     [[nodiscard]] Builder &tables() { return tables_; }
     void add_name(Id frame, const RecordedName &name);
+    void add_note(Id object, const Note &note);
     // Flushes when a block is full, and keeps any error for the next flush().
     void add(const Sample &sample);
 
+    // Whether flush() has samples or names to write, or an error to give.
+    [[nodiscard]] bool has_unwritten() const {
+        return !samples_.empty() || !names_.empty() || !status_;
+    }
     [[nodiscard]] Result<> flush();
     // Flushes, and marks the recording as whole.
     [[nodiscard]] Result<> finish();
@@ -33,9 +38,9 @@ private:
     struct CompressorCloser {
         void operator()(ZSTD_CCtx_s *compressor) const;
     };
-    // How much of each table is in the file.
+    // How much of each of the profile's tables is in the file.
     struct Written {
-        std::size_t events = 0, threads = 0, objects = 0, frames = 0, stacks = 1;
+        std::size_t events = 0, threads = 0, objects = 0, frames = 0, stacks = 1, layouts = 1;
     };
 
     void write_pending();
@@ -49,6 +54,7 @@ private:
     Builder tables_;
     Written written_;
     std::vector<std::pair<Id, RecordedName>> names_;
+    std::vector<std::pair<Id, Note>> notes_;
     std::string samples_;
     Sample previous_;
     std::uint64_t bytes_written_ = 0;

@@ -24,7 +24,13 @@ std::string field_of(const Label &label) {
 } // namespace
 
 Result<> write_folded(Context &context) {
-    const CallTree tree(context, USTACK_TRY(sum_up(context)), CallTree::Unnamed::by_offset);
+    const Totals totals = USTACK_TRY(sum_up(context));
+    // The format has no room for idle time, except as a share of the graph.
+    for (Id event = 0; event < totals.events.size(); ++event) {
+        if (totals.events[event].idle_samples > 0)
+            complain(describe(context.profile.events[event], totals.events[event]));
+    }
+    const CallTree tree(context, totals, CallTree::Unnamed::by_offset);
     TextCache fields(tree.labels().size());
     const auto field = [&](Id node) -> const std::string & {
         return fields.get(tree.nodes()[node].label, [&] { return field_of(tree.label(node)); });

@@ -11,24 +11,88 @@ namespace ustack::report {
 
 using symbols::ObjectKind;
 
+namespace {
+
+symbols::Options without_dwarf(symbols::Options options) {
+    options.source_lines = false;
+    return options;
+}
+
+bool is_same(const symbols::Name &found, const recording::RecordedName &recorded) {
+    return found.offset == recorded.offset &&
+           (found.linkage_name.empty() ? found.symbol : found.linkage_name) ==
+               recorded.linkage_name;
+}
+
+} // namespace
+
 FrameNames::FrameNames(const recording::Profile &profile, symbols::Options options)
-    : profile_(profile), finder_(std::move(options)), by_frame_(profile.frames.size()) {}
+    : profile_(profile), finder_(std::move(options)),
+      plain_finder_(without_dwarf(finder_.options())), by_frame_(profile.frames.size()) {
+    for (Id id = 0; id < profile.objects.size(); ++id) {
+        if (profile.objects[id].kind == ObjectKind::anonymous)
+            last_with_pid_[profile.objects[id].pid] = id;
+    }
+}
 
 symbols::ObjectSymbols &FrameNames::symbols_of(Id object) {
     return objects_.try_emplace(object, finder_, profile_.objects[object]).first->second;
 }
 
+Result<FrameNames::JitMap> FrameNames::read_map(Id object) const {
+    const std::uint32_t pid = profile_.objects[object].pid;
+    if (last_with_pid_.at(pid) != object)
+        return {};
+    const std::string &symfs = finder_.options().symfs;
+    const Fd root = USTACK_TRY(open_file(symfs + '/', O_PATH));
+    const auto note = profile_.notes.find(object);
+    const symbols::PerfMapFile file = USTACK_TRY(symbols::open_perf_map(
+        root, symfs, pid, note == profile_.notes.end() ? 0 : note->second.uid));
+    // The recorder has seen such a map, and knew better which process its lines belong to.
+    if (symfs.empty() && std::cmp_less(file.written(), profile_.progress.maps_read))
+        return {};
+    return JitMap{symbols::PerfMap(USTACK_TRY(file.read(0, file.status.st_size))), file.path};
+}
+
+const symbols::PerfMap &FrameNames::map_of(Id object) {
+    const auto [entry, is_new] = maps_.try_emplace(object);
+    JitMap &map = entry->second;
+    if (!is_new)
+        return map.names;
+    if (Result<JitMap> read = read_map(object))
+        map = std::move(*read);
+    else if (read.error().code != ENOENT)
+        finder_.warn(read.error().message);
+    if (const std::string damage = map.names.damage(); !damage.empty())
+        finder_.warn(text("{}: {}", map.path, damage));
+    return map.names;
+}
+
+// Linkers leave names out of the build ID, so a build that only renames a function keeps it. But
+// DWARF can also choose another of a function's aliases, which is no disagreement.
+bool FrameNames::file_agrees(const recording::Frame &frame, const symbols::Name &found,
+                             const recording::RecordedName &recorded) {
+    if (found.origin != recorded.origin || is_same(found, recorded))
+        return true;
+    symbols::ObjectSymbols &plain =
+        plain_objects_.try_emplace(frame.object, plain_finder_, profile_.objects[frame.object])
+            .first->second;
+    return is_same(plain.name(FileOffset{frame.offset}, frame.exact), recorded);
+}
+
 symbols::Name FrameNames::look_up(Id id) {
     const recording::Frame &frame = profile_.frames[id];
     const auto recorded = profile_.names.find(id);
-    const bool has_recorded = recorded != profile_.names.end();
     symbols::ObjectSymbols &symbols = symbols_of(frame.object);
-
-    // A file also gives source lines. But by now perf-PID.map may be another process's.
-    symbols::Name name;
-    if (!has_recorded || symbols.object().kind != ObjectKind::anonymous)
-        name = symbols.name(FileOffset{frame.offset}, frame.exact);
-    if (!name && has_recorded) {
+    // A file also gives source lines.
+    symbols::Name name = symbols.name(FileOffset{frame.offset}, frame.exact);
+    if (recorded == profile_.names.end())
+        return symbols.object().kind == ObjectKind::anonymous
+                   ? map_of(frame.object).name(frame.address, frame.exact)
+                   : name;
+    if (name && !file_agrees(frame, name, recorded->second))
+        name = {};
+    if (!name) {
         symbols::set_symbol(name, recorded->second.linkage_name);
         name.origin = recorded->second.origin;
         name.offset = recorded->second.offset;
@@ -39,12 +103,21 @@ symbols::Name FrameNames::look_up(Id id) {
 symbols::NamedFrame FrameNames::get(Id id) {
     const recording::Frame &frame = profile_.frames[id];
     if (by_frame_[id] == nullptr) {
-        const Id place = place_index_.find_or_add(
-            recording::hash_of(frame.object, frame.offset), places_.size(), [&](Id at) {
-                const recording::Frame &other = profile_.frames[places_[at].frame];
-                return other.object == frame.object && other.offset == frame.offset &&
-                       other.exact == frame.exact;
-            });
+        // In generated code, one place has had several names.
+        const symbols::Object &object = profile_.objects[frame.object];
+        const auto recorded =
+            object.build_id.empty() ? profile_.names.find(id) : profile_.names.end();
+        const bool generated = recorded != profile_.names.end() &&
+                               recorded->second.origin == symbols::Origin::perf_map;
+        const Id place =
+            generated
+                ? static_cast<Id>(places_.size())
+                : place_index_.find_or_add(
+                      recording::hash_of(frame.object, frame.offset), places_.size(), [&](Id at) {
+                          const recording::Frame &other = profile_.frames[places_[at].frame];
+                          return other.object == frame.object && other.offset == frame.offset &&
+                                 other.exact == frame.exact;
+                      });
         if (place == places_.size())
             places_.push_back({id, look_up(id)});
         by_frame_[id] = &places_[place].name;
@@ -58,6 +131,26 @@ std::optional<FileOffset> FrameNames::function_start(Id id) {
     return symbols_of(frame.object).function_start(FileOffset{frame.offset}, frame.exact);
 }
 
+std::string FrameNames::why_unnamed(Id id) const {
+    const symbols::Object &object = profile_.objects[id];
+    const auto note = profile_.notes.find(id);
+    const std::string cause = note == profile_.notes.end() ? "" : note->second.cause;
+    if (!object.build_id.empty())
+        return text("{}found no file with build ID {}; try --symfs or --debug-dir",
+                    cause.empty() ? "" : cause + "; ", object.build_id);
+    if (!cause.empty())
+        return cause;
+    // A trace, or a recording of format 1, holds nothing more about the file.
+    if (object.path.starts_with("/memfd:") || object.path.starts_with("/dev/zero") ||
+        object.path.starts_with("/SYSV"))
+        return "it is shared memory, as JIT compilers use, and no file holds its symbols";
+    const Result<elf::File> file =
+        elf::File::open(finder_.options().symfs + symbols::path_on_disk(object));
+    return file && file->build_id().empty()
+               ? "it has no build ID to find it by; link it with --build-id"
+               : "no build ID was recorded to find it by";
+}
+
 void FrameNames::warn_of_missing_files() {
     std::vector<bool> has_names(profile_.objects.size());
     for (const Place &place : places_) {
@@ -68,14 +161,7 @@ void FrameNames::warn_of_missing_files() {
         const symbols::Object &object = symbols.object();
         if (object.kind != ObjectKind::file || has_names[id] || !symbols.files().empty())
             continue;
-        if (object.build_id.empty())
-            finder_.warn(text("{}: no names: it has no build ID to find it by; link it with "
-                              "--build-id",
-                              object.path));
-        else
-            finder_.warn(text("{}: no names: found no file with build ID {}; try --symfs or "
-                              "--debug-dir",
-                              object.path, object.build_id));
+        finder_.warn(text("{}: no names: {}", object.path, why_unnamed(id)));
     }
 }
 
@@ -90,7 +176,8 @@ std::string FrameNames::describe_objects() const {
     for (const auto &[id, symbols] : objects_) {
         const symbols::Object &object = symbols.object();
         if (object.kind == ObjectKind::anonymous)
-            out += text("anonymous memory of process {}\n", object.pid);
+            out += object.pid == 0 ? "anonymous memory\n"
+                                   : text("anonymous memory of process {}\n", object.pid);
         else
             out += text("{}  build ID {}\n", printable(object.path),
                         object.build_id.empty() ? "unknown" : object.build_id);
@@ -98,6 +185,8 @@ std::string FrameNames::describe_objects() const {
             if (file != object.path)
                 out += text("    read from {}\n", printable(file));
         }
+        if (const auto map = maps_.find(id); map != maps_.end() && !map->second.path.empty())
+            out += text("    read from {}\n", printable(map->second.path));
         for (const auto &[symbol, origin] : names[id])
             out += text("    {:<14} {}\n", name(origin), printable(symbol));
     }

@@ -6,6 +6,7 @@
 #include "recording/profile.hpp"
 #include "symbols/frame_text.hpp"
 #include "symbols/object_symbols.hpp"
+#include "symbols/perf_map.hpp"
 
 #include <deque>
 
@@ -17,7 +18,7 @@ class FrameNames {
 public:
     FrameNames(const recording::Profile &profile, symbols::Options options);
 
-    // The result lasts as long as this.
+    // Its address is the frame's own, without a layout's base. The result lasts as long as this.
     [[nodiscard]] symbols::NamedFrame get(Id frame);
     // Where the frame's function begins, for one that has no name.
     [[nodiscard]] std::optional<FileOffset> function_start(Id frame);
@@ -35,12 +36,29 @@ private:
         symbols::Name name;
     };
 
+    struct JitMap {
+        symbols::PerfMap names;
+        // Empty if none was read.
+        std::string path;
+    };
+
     symbols::ObjectSymbols &symbols_of(Id object);
     [[nodiscard]] symbols::Name look_up(Id frame);
+    [[nodiscard]] bool file_agrees(const recording::Frame &frame, const symbols::Name &found,
+                                   const recording::RecordedName &recorded);
+    [[nodiscard]] Result<JitMap> read_map(Id object) const;
+    [[nodiscard]] const symbols::PerfMap &map_of(Id object);
+    [[nodiscard]] std::string why_unnamed(Id object) const;
 
     const recording::Profile &profile_;
     symbols::Finder finder_;
     std::map<Id, symbols::ObjectSymbols> objects_;
+    // The same files by their symbol tables alone.
+    symbols::Finder plain_finder_;
+    std::map<Id, symbols::ObjectSymbols> plain_objects_;
+    std::map<Id, JitMap> maps_;
+    // By pid, the anonymous memory of the last process that had it.
+    std::map<std::uint32_t, Id> last_with_pid_;
     std::deque<Place> places_;
     recording::HashIndex place_index_;
     std::vector<const symbols::Name *> by_frame_;

@@ -10,7 +10,7 @@ public:
     explicit JsonWriter(Context &context)
         : profile_(context.profile), names_(context.names), out_(context.output.buffer()),
           threads_(profile_.threads.size()), events_(profile_.events.size()),
-          frames_(profile_.frames.size()) {}
+          frames_(profile_.frames.size()), bases_(profile_) {}
 
     void write(const recording::Sample &sample) {
         append_decimal(out_ += R"({"time":)", sample.time);
@@ -28,7 +28,8 @@ public:
         out_ += sample.missing == recording::Missing::nothing ? R"(,"end":")"
                                                               : R"(,"end":null,"missing":")";
         out_ += sample.outcome();
-        out_ += R"(","frames":[)";
+        out_ += sample.idle ? R"(","idle":true,"frames":[)" : R"(","frames":[)";
+        bases_.select(sample.layout);
         write_frames(sample.user_stack);
         out_ += R"(],"kernel_frames":[)";
         write_frames(sample.kernel_stack);
@@ -37,6 +38,12 @@ public:
     }
 
 private:
+    // As it was last written, with its object at `base`.
+    struct FrameText {
+        std::string text;
+        std::uint64_t base = 0;
+    };
+
     static std::string fields_of(const recording::Thread &thread) {
         std::string fields = text(R"(,"pid":{},"tid":{},"comm":)", thread.pid, thread.tid);
         append_json_string(fields, thread.comm);
@@ -49,14 +56,28 @@ private:
         return fields;
     }
 
+    const std::string &text_of(Id id) {
+        const recording::Frame &frame = profile_.frames[id];
+        const std::uint64_t base = bases_.of(frame.object);
+        FrameText &known = frames_[id];
+        if (known.text.empty()) {
+            symbols::NamedFrame named = names_.get(id);
+            named.address = RuntimeAddress{base + frame.address};
+            scratch_.clear();
+            symbols::append_json(scratch_, named);
+            known = {scratch_ += ',', base};
+        } else if (std::exchange(known.base, base) != base) {
+            // The address is the first field, and all that differs between processes.
+            const std::size_t digits = known.text.find("0x") + 2;
+            scratch_.clear();
+            append_hex(scratch_, base + frame.address);
+            known.text.replace(digits, known.text.find('"', digits) - digits, scratch_);
+        }
+        return known.text;
+    }
+
     void write_frames(Id stack) {
-        profile_.walk(stack, [this](Id frame) {
-            out_ += frames_.get(frame, [&] {
-                scratch_.clear();
-                symbols::append_json(scratch_, names_.get(frame));
-                return scratch_ += ',';
-            });
-        });
+        profile_.walk(stack, [this](Id frame) { out_ += text_of(frame); });
         if (stack != recording::empty_stack)
             out_.pop_back();
     }
@@ -66,7 +87,8 @@ private:
     std::string &out_;
     TextCache threads_;
     TextCache events_;
-    TextCache frames_;
+    std::vector<FrameText> frames_;
+    recording::Bases bases_;
     std::string scratch_;
 };
 

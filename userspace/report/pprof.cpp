@@ -101,7 +101,7 @@ class PprofWriter {
 public:
     PprofWriter(Context &context, const Totals &totals)
         : context_(context), profile_(context.profile), totals_(totals), gzip_(context.output),
-          used_(profile_.frames.size()), thread_labels_(profile_.threads.size()) {
+          bases_(profile_), thread_labels_(profile_.threads.size()) {
         string("");
     }
 
@@ -112,19 +112,29 @@ public:
             USTACK_TRY(compress_if_full());
         }
         find_mappings();
-        for (Id frame = 0; frame < used_.size(); ++frame) {
-            if (used_[frame])
-                write_location(frame);
+        for (Id location = 0; location < locations_.size(); ++location) {
+            write_location(location);
             USTACK_TRY(compress_if_full());
         }
         return gzip_.write(bytes_, true);
     }
 
 private:
+    // The ids below this are for the markers of cuts, of which there are fewer than a byte has
+    // values.
+    static constexpr std::uint64_t first_frame_location = 256;
+
     struct Mapping {
         std::uint64_t id = 0;
         std::uint64_t first = UINT64_MAX;
         std::uint64_t last = 0;
+    };
+    // A frame, with its object at `base`.
+    struct Location {
+        Id frame;
+        std::uint64_t base;
+
+        bool operator==(const Location &) const = default;
     };
     // An object, and what its process adds to file offsets.
     using MappingKey = std::pair<Id, std::uint64_t>;
@@ -166,6 +176,11 @@ private:
                             std::max(profile_.progress.time, info.start_time) - info.start_time}});
         for (const std::string &caveat : context_.caveats())
             bytes_ += message({{profile_field::comment, string(caveat)}});
+        for (Id id = 0; id < profile_.events.size(); ++id) {
+            if (totals_.events[id].idle_samples > 0)
+                bytes_ += message({{profile_field::comment,
+                                    string(describe(profile_.events[id], totals_.events[id]))}});
+        }
     }
 
     std::string label(const char *key, std::uint32_t field, std::uint64_t value) {
@@ -179,9 +194,14 @@ private:
         const recording::Sample &sample = total.sample;
         std::vector<std::uint64_t> &numbers = numbers_;
         numbers.clear();
+        bases_.select(sample.layout);
+        Id outermost_object = 0;
         const auto add_frame = [&](Id frame) {
-            used_[frame] = true;
-            numbers.push_back(frame + 1);
+            outermost_object = profile_.frames[frame].object;
+            const std::uint64_t base = bases_.of(outermost_object);
+            numbers.push_back(
+                first_frame_location +
+                location_index_.intern(locations_, {frame, base}, recording::hash_of(frame, base)));
         };
         profile_.walk(sample.kernel_stack, add_frame);
         if (sample.kernel_cut)
@@ -191,7 +211,7 @@ private:
             numbers.push_back(cut_location(cut_marker(sample)));
         else if (sample.user_stack != recording::empty_stack && total.count > heaviest_) {
             heaviest_ = total.count;
-            main_object_ = profile_.frames[numbers.back() - 1].object;
+            main_object_ = outermost_object;
         }
 
         std::string &bytes = sample_bytes_;
@@ -228,26 +248,22 @@ private:
         return bytes;
     }
 
-    // These are numbered after the frames.
     std::uint64_t cut_location(const std::string &marker) {
-        const auto [entry, is_new] =
-            cuts_.try_emplace(marker, profile_.frames.size() + cuts_.size() + 1);
+        const auto [entry, is_new] = cuts_.try_emplace(marker, cuts_.size() + 1);
         if (is_new)
             add(profile_field::location,
                 message({{location_field::id, entry->second}}) + line({.symbol = marker}));
         return entry->second;
     }
 
-    [[nodiscard]] static MappingKey key_of(const recording::Frame &frame) {
-        return {frame.object, frame.address - frame.offset};
+    [[nodiscard]] static MappingKey key_of(const recording::Frame &frame, std::uint64_t base) {
+        return {frame.object, base + frame.address - frame.offset};
     }
 
     // A mapping spans the code segments that were sampled.
     void find_mappings() {
         has_names_.resize(profile_.objects.size());
-        for (Id id = 0; id < used_.size(); ++id) {
-            if (!used_[id])
-                continue;
+        for (const auto [id, base] : locations_) {
             const recording::Frame &frame = profile_.frames[id];
             if (*context_.names.get(id).name)
                 has_names_[frame.object] = true;
@@ -260,7 +276,7 @@ private:
                     break;
                 }
             }
-            Mapping &mapping = mappings_[key_of(frame)];
+            Mapping &mapping = mappings_[key_of(frame, base)];
             mapping.first = std::min(mapping.first, first);
             mapping.last = std::max(mapping.last, last);
         }
@@ -291,13 +307,14 @@ private:
                      {mapping_field::has_functions, has_names_[object_id] ? 1U : 0U}}));
     }
 
-    void write_location(Id id) {
+    void write_location(Id location) {
+        const auto [id, base] = locations_[location];
         const recording::Frame &frame = profile_.frames[id];
         const symbols::NamedFrame named = context_.names.get(id);
-        std::string bytes =
-            message({{location_field::id, std::uint64_t{id} + 1},
-                     {location_field::mapping_id, mappings_[key_of(frame)].id},
-                     {location_field::address, symbols::naming_byte(frame.address, frame.exact)}});
+        std::string bytes = message(
+            {{location_field::id, first_frame_location + location},
+             {location_field::mapping_id, mappings_[key_of(frame, base)].id},
+             {location_field::address, symbols::naming_byte(base + frame.address, frame.exact)}});
         for (const symbols::Function &inlined : named.name->inlined)
             bytes += line(inlined);
         // An object with no names at all is left for a profile store to symbolize.
@@ -322,8 +339,10 @@ private:
     std::map<std::array<std::uint64_t, 3>, std::uint64_t> functions_;
     std::map<std::string, std::uint64_t> cuts_;
     std::map<MappingKey, Mapping> mappings_;
-    // By frame, and by object.
-    std::vector<bool> used_;
+    recording::Bases bases_;
+    std::vector<Location> locations_;
+    recording::HashIndex location_index_;
+    // By object.
     std::vector<bool> has_names_;
     TextCache thread_labels_;
     // Where the most frequent whole stack starts.

@@ -10,7 +10,7 @@ namespace {
 
 auto kind_of(const recording::Sample &sample) {
     return std::tuple(sample.user_stack, sample.kernel_stack, sample.thread, sample.event,
-                      sample.end, sample.missing, sample.kernel_cut);
+                      sample.end, sample.missing, sample.kernel_cut, sample.layout);
 }
 
 } // namespace
@@ -22,6 +22,11 @@ Result<Totals> sum_up(Context &context) {
 
     recording::HashIndex index;
     USTACK_TRY(context.for_each_sample([&](const recording::Sample &sample) -> Result<> {
+        if (sample.idle) {
+            ++totals.events[sample.event].idle_samples;
+            totals.events[sample.event].idle_period += sample.period;
+            return {};
+        }
         const auto kind = kind_of(sample);
         const Id at = index.find_or_add(
             std::apply([](auto... parts) { return recording::hash_of(parts...); }, kind),
@@ -65,8 +70,12 @@ std::string describe(const recording::Event &event, const EventTotal &total) {
         out += text(", {:.3f} s blocked", seconds);
     else if (total.period != total.samples)
         out += text(", {} events", total.period);
+    const std::string idle = total.idle_samples == 0
+                                 ? ""
+                                 : text("; idle: {} more, {:.3f} s", total.idle_samples,
+                                        static_cast<double>(total.idle_period) / 1e9);
     if (total.samples == 0)
-        return out;
+        return out + idle;
 
     std::uint64_t complete = total.samples;
     std::string cuts;
@@ -78,7 +87,7 @@ std::string describe(const recording::Event &event, const EventTotal &total) {
     const double percent =
         std::floor(1000.0 * static_cast<double>(complete) / static_cast<double>(total.samples)) /
         10;
-    return out + text("; {:.1f}% complete{}", percent, cuts);
+    return out + text("; {:.1f}% complete{}{}", percent, cuts, idle);
 }
 
 } // namespace ustack::report

@@ -15,6 +15,9 @@ struct StackTotal {
 struct EventTotal {
     std::uint64_t samples = 0;
     std::uint64_t period = 0;
+    // These count in nothing else.
+    std::uint64_t idle_samples = 0;
+    std::uint64_t idle_period = 0;
     // Samples of cut stacks, by outcome.
     std::map<std::string_view, std::uint64_t> cut;
     // Weights are numbers of samples: within each event, all samples have the same period.

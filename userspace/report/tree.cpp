@@ -184,10 +184,12 @@ Result<> write_tree(Context &context) {
     for (const std::string &caveat : context.caveats())
         out += text("# Warning: {}\n", printable(caveat));
     for (Id event = 0; event < totals.events.size(); ++event) {
-        if (totals.events[event].samples == 0)
+        if (totals.events[event].samples + totals.events[event].idle_samples == 0)
             continue;
         out += text("# {}\n",
                     printable(describe(context.profile.events[event], totals.events[event])));
+        if (totals.events[event].samples == 0)
+            continue;
         if (context.options.percent_limit > 0)
             out += text("# Lines below {}% are left out; see --percent-limit.\n",
                         context.options.percent_limit);

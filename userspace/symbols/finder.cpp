@@ -85,7 +85,9 @@ std::optional<elf::File> Finder::open(const std::string &path, const std::string
         warn(text("{}: refused: the file is cut short", path));
         return std::nullopt;
     }
-    return std::move(*file);
+    if (options_.copy_files)
+        file = elf::File::from_bytes({file->bytes().begin(), file->bytes().end()}, path);
+    return file ? std::optional(std::move(*file)) : std::nullopt;
 }
 
 std::optional<elf::File> Finder::in_build_id_tree(const std::string &build_id,

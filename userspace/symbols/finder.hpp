@@ -20,6 +20,8 @@ struct Options {
     bool source_lines = true;
     // Whether to ask the servers in DEBUGINFOD_URLS.
     bool debuginfod = true;
+    // Whether to copy the files that are found. A mapping would keep their file system busy.
+    bool copy_files = false;
 };
 
 // Refuses folders that do not exist.

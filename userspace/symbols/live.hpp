@@ -2,9 +2,9 @@
 // Names frames of processes that are running now, whose files may be deleted or in a container.
 #pragma once
 
-#include "base/file.hpp"
-#include "client/records.hpp"
+#include "client/session.hpp"
 #include "symbols/frame_text.hpp"
+#include "symbols/live_map.hpp"
 #include "symbols/object_symbols.hpp"
 
 #include <map>
@@ -13,40 +13,47 @@ namespace ustack::symbols {
 
 [[nodiscard]] Object describe(const client::Object &object);
 
-struct MappedFile {
-    elf::File file;
-    // Whether a later reader can find it again by its path and build ID.
-    bool findable;
-};
+// Whether a frame in this object, which is null for anonymous memory, can only be named by a perf
+// map. JIT compilers also put their code in files that are not ELF, such as a memfd.
+[[nodiscard]] inline bool holds_generated_code(const client::Object *object) {
+    return object == nullptr || (object->kind == USTACK_OBJECT_FILE && object->segments.empty() &&
+                                 object->build_id.empty());
+}
 
-// The file behind a frame: by its path, through /proc/PID/root, or through /proc/PID/map_files.
-[[nodiscard]] std::optional<MappedFile>
-open_mapped_file(const Object &object, const client::Stack &stack, RuntimeAddress address);
-
-// The process's perf-PID.map, as its own namespaces place and number it.
-[[nodiscard]] Result<Fd> open_live_perf_map(std::uint32_t pid);
-
-// For commands that print stacks as they come. Each distinct frame of a file is named once.
+// For commands that print stacks as they come. Each distinct frame of a file is named once, and no
+// file stays open or mapped.
 class LiveNames {
 public:
-    explicit LiveNames(Options options = {}) : finder_(std::move(options)) {}
+    explicit LiveNames(Options options);
+    LiveNames(const LiveNames &) = delete;
+    LiveNames &operator=(const LiveNames &) = delete;
 
-    // `frame` is one of the stack's. The result lasts as long as this, or for anonymous memory
-    // until the next call.
+    // For Handlers::object, in a session with USTACK_SETUP_FILES.
+    void take_file(const client::Session &session, const client::Object &object);
+
+    // How many files were had only after frames of theirs had been named.
+    [[nodiscard]] std::size_t late_files() const { return late_files_; }
+
+    // `frame` is one of the stack's. The result lasts until the next call.
     [[nodiscard]] NamedFrame name(const client::Stack &stack, const client::Frame &frame);
 
 private:
     struct Known {
         ObjectSymbols symbols;
+        // Why the module's file was not had, until that has been said; empty if it was.
+        std::string cause;
+        bool copied = false;
         std::map<std::pair<FileOffset, bool>, Name> names;
     };
-    struct JitNames;
 
-    [[nodiscard]] Name jit_name(std::uint32_t pid, const client::Frame &frame);
+    [[nodiscard]] Known &known(const client::Object &object);
+    [[nodiscard]] Name jit_name(const client::Stack &stack, const client::Frame &frame);
 
     Finder finder_;
     std::map<std::uint32_t, Known> objects_;
-    std::map<std::uint32_t, std::shared_ptr<JitNames>> jit_names_;
+    LiveMaps maps_{finder_};
+    std::size_t late_files_ = 0;
+    std::uint64_t last_sweep_ = 0;
     Name last_jit_name_;
 };
 

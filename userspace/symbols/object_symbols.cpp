@@ -5,7 +5,6 @@
 #include "symbols/demangle.hpp"
 #include "symbols/function_start.hpp"
 #include "symbols/mini_debug_info.hpp"
-#include "symbols/perf_map.hpp"
 #include "symbols/plt.hpp"
 #include "symbols/source_lines.hpp"
 
@@ -76,23 +75,6 @@ public:
         return binary_.get([&](auto &binary) { binary = finder_.binary(object_); });
     }
 
-    const PerfMap *perf_map() {
-        return perf_map_.get([&](auto &map) {
-            const std::string path =
-                text("{}/tmp/perf-{}.map", finder_.options().symfs, object_.pid);
-            Result<PerfMap> read =
-                open_perf_map(path).and_then([&](const Fd &fd) { return PerfMap::read(fd, path); });
-            if (!read && read.error().code != ENOENT)
-                finder_.warn(read.error().message);
-            if (!read)
-                return;
-            if (!read->damage().empty())
-                finder_.warn(text("{}: {}", path, read->damage()));
-            map = std::move(*read);
-            perf_map_path_ = path;
-        });
-    }
-
     std::optional<ElfAddress> to_address(std::uint64_t offset) {
         for (const CodeSegment &segment : object_.segments) {
             if (offset - segment.offset < segment.size)
@@ -103,10 +85,6 @@ public:
 
     Name name(ElfAddress address) {
         Name name;
-        if (binary() && binary()->changed()) {
-            finder_.warn(text("{}: it was overwritten before its frames were named", object_.path));
-            return name;
-        }
         const bool found =
             try_table(plt_around(address), Origin::plt, address, name) ||
             try_table(table(symtab_, binary(), SHT_SYMTAB), Origin::symtab, address, name) ||
@@ -143,8 +121,6 @@ public:
             paths.push_back(binary_.loaded()->path());
         if (debug_file_.loaded())
             paths.push_back(debug_file_.loaded()->file.path());
-        if (perf_map_.loaded())
-            paths.push_back(perf_map_path_);
         return paths;
     }
 
@@ -218,8 +194,6 @@ private:
     Lazy<SymbolTable> mini_symtab_;
     Lazy<SymbolTable> debug_symtab_;
     Lazy<SourceLines> source_lines_;
-    Lazy<PerfMap> perf_map_;
-    std::string perf_map_path_;
 };
 
 ObjectSymbols::ObjectSymbols(Finder &finder, Object object, std::optional<elf::File> binary)
@@ -241,8 +215,6 @@ const Object &ObjectSymbols::object() const {
 
 Name ObjectSymbols::name(FileOffset offset, bool exact) {
     const ObjectKind kind = object().kind;
-    if (kind == ObjectKind::anonymous && state_->perf_map())
-        return state_->perf_map()->name(std::to_underlying(offset), exact);
     if (kind != ObjectKind::file && kind != ObjectKind::vdso)
         return {};
     const auto address = state_->to_address(naming_byte(std::to_underlying(offset), exact));

@@ -18,7 +18,7 @@ public:
 
     [[nodiscard]] const Object &object() const;
 
-    // `offset` is an address in anonymous memory. Unless `exact`, it is a return address.
+    // Unless `exact`, `offset` is a return address.
     [[nodiscard]] Name name(FileOffset offset, bool exact);
     [[nodiscard]] Name name(ElfAddress address);
     // The start of the function around an offset, by the unwind tables.

@@ -5,8 +5,11 @@
 #include "symbols/demangle.hpp"
 #include "symbols/object.hpp"
 
+#include <algorithm>
 #include <charconv>
-#include <sys/stat.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 namespace ustack::symbols {
 namespace {
@@ -29,32 +32,72 @@ std::optional<std::uint64_t> take_number(std::string_view &line) {
     return value;
 }
 
+// Finds a file without opening it.
+Fd resolve(const Fd &folder, const std::string &path, std::uint64_t rules) {
+    const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = rules};
+    return Fd(static_cast<int>(syscall(SYS_openat2, folder.get(), path.c_str(), &how, sizeof how)));
+}
+
 } // namespace
 
-Result<Fd> open_perf_map(const std::string &path) {
-    struct stat status;
-    if (lstat(path.c_str(), &status) != 0)
+std::int64_t PerfMapFile::written() const {
+    // Its owner can set any time.
+    constexpr std::int64_t second = 1'000'000'000;
+    return std::clamp<std::int64_t>(status.st_mtim.tv_sec, 0, INT64_MAX / second / 2) * second +
+           status.st_mtim.tv_nsec;
+}
+
+Result<std::string> PerfMapFile::read(std::uint64_t start, std::size_t size) const {
+    std::string bytes(size, '\0');
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(pread(fd.get(), bytes.data(), size, static_cast<off_t>(start)));
+    if (count < 0)
         return fail_errno("{}", path);
+    bytes.resize(count);
+    return bytes;
+}
+
+Result<PerfMapFile> open_perf_map(const Fd &root, std::string_view prefix, std::uint32_t pid,
+                                  std::uint32_t uid) {
+    const std::string name = text("perf-{}.map", pid);
+    PerfMapFile file{.path = text("{}/tmp/{}", prefix, name)};
+    const Fd folder = resolve(root, "tmp", RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
+    const Fd found = folder ? resolve(folder, name, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV) : Fd();
+    if (!found && folder && (errno == ELOOP || errno == EXDEV))
+        return fail("{}: refused: it is a {}", file.path,
+                    errno == ELOOP ? "symbolic link" : "mount point");
+    if (!found || fstat(found.get(), &file.status) != 0)
+        return fail_errno("{}", file.path);
+
+    const struct stat &status = file.status;
     if (!S_ISREG(status.st_mode))
-        return fail("{}: not a regular file", path);
-    return open_file(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-}
-
-Result<PerfMap> PerfMap::read(const Fd &fd, const std::string &path) {
-    struct stat status;
-    if (fstat(fd.get(), &status) != 0)
-        return fail_errno("{}", path);
+        return fail("{}: refused: not a regular file", file.path);
+    if (status.st_nlink > 1)
+        return fail("{}: refused: it has other hard links", file.path);
+    if (status.st_uid != uid && status.st_uid != 0 && status.st_uid != geteuid())
+        return fail("{}: refused: it belongs to user {}, who is not known to have run the process",
+                    file.path, status.st_uid);
     if (std::cmp_greater(status.st_size, max_perf_map_size))
-        return fail("{}: larger than the limit of {} MiB", path, max_perf_map_size >> 20);
-    return PerfMap(USTACK_TRY(read_all(fd.get(), path)));
+        return fail("{}: larger than the limit of {} MiB", file.path, max_perf_map_size >> 20);
+    Result<Fd> opened = open_regular_file(path_of(found));
+    if (!opened && opened.error().code != 0)
+        return fail_with_code(opened.error().code, file.path);
+    if (!opened)
+        return fail("{}, as {}", file.path, opened.error().message);
+    file.fd = std::move(*opened);
+    return file;
 }
 
-PerfMap::PerfMap(std::string_view contents) {
-    for (std::size_t number = 1; !contents.empty(); ++number) {
-        const std::string_view line = contents.substr(0, contents.find('\n'));
-        contents.remove_prefix(std::min(contents.size(), line.size() + 1));
+void PerfMap::add(std::string_view lines, std::uint64_t written) {
+    while (!lines.empty()) {
+        const std::string_view line = lines.substr(0, lines.find('\n'));
+        lines.remove_prefix(std::min(lines.size(), line.size() + 1));
+        ++lines_;
+        const std::size_t known = functions_.size();
         if (!trimmed(line).empty() && !add_line(trimmed(line)) && skipped_++ == 0)
-            first_skipped_ = number;
+            first_skipped_ = lines_;
+        if (functions_.size() > known)
+            last_written_ = lines.empty() ? written : 0;
     }
 }
 
@@ -65,13 +108,18 @@ bool PerfMap::add_line(std::string_view line) {
         return false;
     if (*size == 0)
         return true;
-    const std::uint64_t end = *start + *size;
-    split_at(*start);
-    split_at(end);
-    pieces_.erase(pieces_.lower_bound(*start), pieces_.lower_bound(end));
-    pieces_[*start] = {end, functions_.size()};
-    functions_.push_back({*start, std::string(line)});
+    if (!functions_.empty())
+        place_last();
+    functions_.push_back({*start, *start + *size, std::string(line)});
     return true;
+}
+
+void PerfMap::place_last() {
+    const JitFunction &last = functions_.back();
+    split_at(last.start);
+    split_at(last.end);
+    pieces_.erase(pieces_.lower_bound(last.start), pieces_.lower_bound(last.end));
+    pieces_[last.start] = {last.end, functions_.size() - 1};
 }
 
 void PerfMap::split_at(std::uint64_t address) {
@@ -84,16 +132,27 @@ void PerfMap::split_at(std::uint64_t address) {
     }
 }
 
-Name PerfMap::name(std::uint64_t address, bool exact) const {
+const JitFunction *PerfMap::find(std::uint64_t address, bool exact, std::uint64_t time) const {
+    if (functions_.empty())
+        return nullptr;
     const std::uint64_t wanted = naming_byte(address, exact);
+    const JitFunction &last = functions_.back();
+    const bool in_last = wanted >= last.start && wanted < last.end;
+    if (in_last && time >= last_written_)
+        return &last;
     const auto after = pieces_.upper_bound(wanted);
+    if (after != pieces_.begin() && std::prev(after)->second.end > wanted)
+        return &functions_[std::prev(after)->second.function];
+    return in_last ? &last : nullptr;
+}
+
+Name PerfMap::name(std::uint64_t address, bool exact, std::uint64_t time) const {
     Name name;
-    if (after == pieces_.begin() || std::prev(after)->second.end <= wanted)
-        return name;
-    const JitFunction &function = functions_[std::prev(after)->second.function];
-    set_symbol(name, function.name);
-    name.origin = Origin::perf_map;
-    name.offset = address - function.start;
+    if (const JitFunction *function = find(address, exact, time)) {
+        set_symbol(name, function->name);
+        name.origin = Origin::perf_map;
+        name.offset = address - function->start;
+    }
     return name;
 }
 

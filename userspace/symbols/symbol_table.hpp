@@ -24,6 +24,9 @@ public:
     // The innermost entry that covers the address. Never merely the nearest one.
     [[nodiscard]] const Entry *find(std::uint64_t address) const;
 
+    // By start, and the best alias last.
+    [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
+
 private:
     void index();
 

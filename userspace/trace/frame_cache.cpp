@@ -11,12 +11,13 @@ constexpr std::size_t max_frames = 100'000;
 } // namespace
 
 void FrameCache::append(std::string &out, const client::Stack &stack) {
-    if (known_.size() > max_frames)
+    if (std::exchange(late_files_, names_.late_files()) != names_.late_files() ||
+        known_.size() > max_frames)
         known_.clear();
     for (const client::Frame &frame : stack.frames) {
         Known &known = known_[frame.address];
         // Generated code changes its name from process to process and from time to time.
-        if (!frame.object || known.frame != frame)
+        if (symbols::holds_generated_code(frame.object) || known.frame != frame)
             known = {frame, spell_(names_.name(stack, frame))};
         out += known.spelling;
     }

@@ -12,7 +12,7 @@ class FrameCache {
 public:
     using Spell = std::string (*)(const symbols::NamedFrame &);
 
-    FrameCache(symbols::Options options, Spell spell) : names_(std::move(options)), spell_(spell) {}
+    FrameCache(symbols::LiveNames &names, Spell spell) : names_(names), spell_(spell) {}
 
     // Each frame's spelling, innermost first.
     void append(std::string &out, const client::Stack &stack);
@@ -23,8 +23,9 @@ private:
         std::string spelling;
     };
 
-    symbols::LiveNames names_;
+    symbols::LiveNames &names_;
     Spell spell_;
+    std::size_t late_files_ = 0;
     std::unordered_map<RuntimeAddress, Known> known_;
 };
 

@@ -16,7 +16,7 @@ class JsonWriter final : public Writer {
 public:
     JsonWriter(std::string &out, const WriterOptions &options)
         : out_(out), decoder_(options.decoder), stacks_(options.stacks),
-          frames_(options.symbols, frame_and_comma) {}
+          frames_(options.names, frame_and_comma) {}
 
     void finished(const TracedCall &call, const client::Stack *stack) override {
         const ustack_call_record &record = call.record;

@@ -25,7 +25,7 @@ public:
     TextWriter(std::string &out, const WriterOptions &options)
         : out_(out), decoder_(options.decoder), stacks_(options.stacks),
           many_threads_(options.many_threads),
-          frames_(options.symbols, [](const symbols::NamedFrame &frame) {
+          frames_(options.names, [](const symbols::NamedFrame &frame) {
               return symbols::describe(frame, " > ");
           }) {}
 

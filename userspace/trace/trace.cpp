@@ -70,13 +70,14 @@ Result<> start_tracing(const client::Session &session, const syscalls::Catalog &
 
 class Reader {
 public:
-    Reader(client::Session &session, Timeline &timeline, Output &output)
+    Reader(client::Session &session, Timeline &timeline, symbols::LiveNames &names, Output &output)
         : session_(session), timeline_(timeline), output_(output) {
         const auto add = [this](const auto &record) {
             timeline_.add(record);
             std::ignore = output_.flush_if_full();
         };
         handlers_ = {.stack = add, .lost = add, .other = add};
+        handlers_.object = [&](const client::Object &object) { names.take_file(session, object); };
     }
 
     // Until no traced thread is left, or a signal comes that is not for the command.
@@ -138,10 +139,10 @@ Result<> Reader::finish(bool stacks) {
 }
 
 std::unique_ptr<Writer> make_writer(const Options &options, const syscalls::Decoder &decoder,
-                                    std::string &out) {
+                                    symbols::LiveNames &names, std::string &out) {
     if (options.summary)
         return summary_writer(out, options.json);
-    const WriterOptions settings{decoder, options.stacks, options.symbols, options.follow_children};
+    const WriterOptions settings{decoder, options.stacks, names, options.follow_children};
     return options.json ? json_writer(out, settings) : text_writer(out, settings);
 }
 
@@ -149,8 +150,10 @@ std::unique_ptr<Writer> make_writer(const Options &options, const syscalls::Deco
 Result<> run_session(const Options &options, const syscalls::Selection &selection,
                      client::Command *command, bool &running) {
     const std::uint32_t ring_size = std::bit_ceil(options.buffer_size);
-    client::Session session = USTACK_TRY(client::Session::open(
-        {.flags = USTACK_SETUP_SYSCALLS, .max_depth = options.max_depth, .ring_size = ring_size}));
+    client::Session session =
+        USTACK_TRY(client::Session::open({.flags = USTACK_SETUP_SYSCALLS | USTACK_SETUP_FILES,
+                                          .max_depth = options.max_depth,
+                                          .ring_size = ring_size}));
     const syscalls::Limits limits{options.string_size, options.verbose || options.json};
     const Description description(selection, limits, !options.summary);
 
@@ -159,10 +162,11 @@ Result<> run_session(const Options &options, const syscalls::Selection &selectio
                              std::min(USTACK_MAX_CALL_DATA, ring_size / 4)));
     Output output =
         USTACK_TRY(Output::open(options.output, options.json ? STDOUT_FILENO : STDERR_FILENO));
+    symbols::LiveNames names(options.symbols);
     const std::unique_ptr<Writer> writer =
-        make_writer(options, {description.types->machine(), limits}, output.buffer());
+        make_writer(options, {description.types->machine(), limits}, names, output.buffer());
     Timeline timeline(description.catalog.calls, *writer);
-    Reader reader(session, timeline, output);
+    Reader reader(session, timeline, names, output);
 
     const process::SignalRelay relay(command);
     if (command)
@@ -185,7 +189,6 @@ Result<int> run(const Options &options) {
         command.emplace(USTACK_TRY(
             client::Command::prepare(options.command, {.output_to_stderr = options.json})));
     (void)std::signal(SIGPIPE, SIG_IGN);
-    process::raise_descriptor_limit();
 
     bool running = false;
     const Result<> traced = run_session(options, selection, command ? &*command : nullptr, running);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "client/records.hpp"
-#include "symbols/finder.hpp"
+#include "symbols/live.hpp"
 #include "syscalls/decoder.hpp"
 
 #include <memory>
@@ -46,7 +46,7 @@ public:
 struct WriterOptions {
     syscalls::Decoder decoder;
     bool stacks = false;
-    symbols::Options symbols;
+    symbols::LiveNames &names;
     // Text names each line's thread from the start, and not only once there are two.
     bool many_threads = false;
 };

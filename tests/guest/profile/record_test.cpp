@@ -165,6 +165,56 @@ TEST_F(Record, KernelThreadsHaveOnlyKernelFrames) {
     EXPECT_THAT(names_of(idle[0], "kernel_frames"), Contains(HasSubstr("schedule")));
 }
 
+TEST_F(Record, IdleTimeIsShownApart) {
+    const Samples samples = record({"-a", "-F", "29", "--", "sleep", "0.5"});
+    const auto idle = std::ranges::count_if(
+        samples, [](const nlohmann::json &sample) { return sample.contains("idle"); });
+    ASSERT_GT(idle, 0);
+    EXPECT_THAT(recorded.err, HasSubstr(text(": {} samples in", samples.size() - idle)));
+    EXPECT_THAT(recorded.err, HasSubstr(text("and {} idle", idle)));
+    for (const nlohmann::json &sample : samples) {
+        const Words kernel = names_of(sample, "kernel_frames");
+        const bool works = std::ranges::contains(kernel, "handle_softirqs");
+        EXPECT_EQ(sample.contains("idle"), sample["pid"] == 0 && !works) << sample;
+    }
+    EXPECT_THAT(run_ustack({"report", "-i", path}).out, HasSubstr(text("; idle: {} more", idle)));
+}
+
+TEST_F(Record, EachProcessKeepsItsOwnAddresses) {
+    record({"-e", on_getppid, "--", "sh", "-c",
+            text("for i in 1 2 3; do '{}' 1 where; done", program("calls"))});
+    const Samples printed = recorded.json_lines();
+    ASSERT_THAT(std::set(printed.begin(), printed.end()), SizeIs(3));
+    Samples found;
+    for (const nlohmann::json &sample : report({"--comm", "calls"})) {
+        const auto number = [&](const char *field) {
+            return std::stoull(sample["frames"].at(1)[field].get<std::string>(), nullptr, 16);
+        };
+        found.emplace_back(number("address") - number("symbol_offset"));
+    }
+    EXPECT_EQ(found, printed);
+}
+
+TEST_F(Record, MemoryHardlyGrowsWithProcesses) {
+    constexpr int processes = 200;
+    constexpr int stacks = 33;
+    Background recording(recorder(
+        {"-e", on_getppid, "--", "sh", "-c",
+         text("runs() {{ for i in $(seq $1); do '{}' 1 spread; done; read go; }}; runs 20; runs {}",
+              program("calls"), processes)}));
+    const auto kilobytes_after = [&](int samples) {
+        recording.expect(text(" {} samples", samples));
+        const std::string status = must(read_file(text("/proc/{}/status", recording.pid())));
+        recording.type("\n");
+        return std::stol(status.substr(status.find("RssAnon:") + 8));
+    };
+    const long before = kilobytes_after(1 + stacks * 20);
+    const long after = kilobytes_after(1 + stacks * (20 + processes));
+    EXPECT_LT(after - before, 2 * processes);
+    std::printf("kB more for %d processes: %ld\n", processes, after - before);
+    EXPECT_EQ(recording.wait(), 0);
+}
+
 TEST_F(Record, UprobesByNameAcrossForkAndLeavingNothing) {
     const std::string copy = folder / "a program";
     std::filesystem::copy(program("calls"), copy);

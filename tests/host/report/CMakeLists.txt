@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0-only
-ustack_host_suite(report USES recording)
+ustack_host_suite(report USES record)
 add_dependencies(host_report ustack)

@@ -51,6 +51,16 @@ TEST_F(Pprof, MappingsLetAStoreSymbolizeLater) {
     EXPECT_THAT(raw, HasSubstr("0x7f00000023ff M=2 \n"));
 }
 
+TEST_F(Pprof, EachProcessHasItsOwnMappingAndAddresses) {
+    for (const std::uint64_t shift : {0x100000, 0x200000})
+        add({.user_stack = stack({"main"}),
+             .layout = tables.layout(recording::empty_layout, object, shift)});
+    const std::string raw = pprof("-raw");
+    // pprof merges the two, at the first one's place.
+    EXPECT_THAT(raw, HasSubstr("0x550000101000/0x55000010a000/0x1000 /absent/shop"));
+    EXPECT_THAT(raw, HasSubstr("0x550000101003 M=1 main"));
+}
+
 TEST_F(Pprof, CutStacksKernelFramesAndLabels) {
     add({.user_stack = stack({"parse", "bad\xff\x1b"}),
          .kernel_stack = kernel_stack("do_read"),

@@ -2,6 +2,7 @@
 // The file: what is written is read back, and damage costs only what follows it.
 #include "sketch.hpp"
 
+#include "record/kernel_frames.hpp"
 #include "recording/reader.hpp"
 
 #include <protozero/pbf_writer.hpp>
@@ -114,6 +115,89 @@ TEST_F(Recording, DescribesEachThingOnce) {
     EXPECT_EQ(tables.profile().stacks.size(), 1 + 4);
 }
 
+TEST_F(Recording, TheWriterForgetsProcessesButTheFileDoesNot) {
+    constexpr std::uint32_t processes = 40'000;
+    const recording::Id library = tables.object({.path = "/absent/lib.so"});
+    for (std::uint32_t pid = 1; pid <= processes; ++pid) {
+        const recording::Id program = tables.layout(recording::empty_layout, object, pid);
+        if (pid % 1000 == 0)
+            must(writer.flush());
+        add({.thread = tables.thread(pid, pid, "short"),
+             .layout = tables.layout(program, library, std::uint64_t{2} * pid)});
+        ASSERT_LT(tables.profile().threads.size() + tables.profile().layouts.size(), processes);
+    }
+
+    const Contents read = must(read_bytes(finished()));
+    ASSERT_EQ(read.samples.size(), processes);
+    recording::Bases bases(read.profile);
+    for (std::uint32_t pid = 1; const Sample &sample : read.samples) {
+        bases.select(sample.layout);
+        ASSERT_EQ(std::tuple(read.profile.threads[sample.thread].pid, bases.of(object),
+                             bases.of(library)),
+                  std::tuple(pid, pid, 2 * pid));
+        ++pid;
+    }
+}
+
+TEST_F(Recording, ProcessesShareAFrameButNotItsAddress) {
+    const recording::Id shared = stack({"main"});
+    for (const std::uint64_t shift : {0x1000UL, 0UL, 0x2000000000000UL})
+        add({.user_stack = shared,
+             .layout = shift == 0 ? recording::empty_layout
+                                  : tables.layout(recording::empty_layout, object, shift)});
+    std::vector<std::string> addresses;
+    for (const auto &sample : report({"--format", "json"}).json_lines())
+        addresses.push_back(sample["frames"].at(0)["address"]);
+    EXPECT_THAT(addresses,
+                testing::ElementsAre("0x550000002004", "0x550000001004", "0x2550000001004"));
+}
+
+// Version 1 has no mark for them, so it is the same file with another number.
+TEST_F(Recording, IdleSamplesOfVersion1AreLeftOutOfTheShares) {
+    const Sample idle{.thread = tables.thread(0, 0, "swapper/0"),
+                      .kernel_stack = kernel_stack("default_idle"),
+                      .missing = recording::Missing::kernel_thread};
+    add(idle, 900);
+    Sample busy = idle;
+    const recording::Id softirq = tables.frame({1, 1, tables.profile().frames[0].object});
+    writer.add_name(softirq, {"handle_softirqs", symbols::Origin::kallsyms});
+    busy.kernel_stack = tables.stack(idle.kernel_stack, softirq);
+    add(busy, 25);
+    add({.user_stack = stack({"main"})}, 75);
+    std::string bytes = finished();
+    bytes[format::magic.size()] = 1;
+    must(write_file(path, bytes));
+
+    const std::string summary =
+        "100 samples of cpu-clock, 0.100 s on CPU; 100.0% complete; idle: 900 more, 0.900 s";
+    const std::string tree = output({});
+    EXPECT_THAT(tree, HasSubstr(summary));
+    EXPECT_THAT(tree, HasSubstr("75.00%   75.00%  main"));
+    EXPECT_THAT(output({"--format", "html"}), HasSubstr(summary));
+    const Outcome folded = report({"--format", "folded"});
+    EXPECT_EQ(folded.out, "shop;main 75\nswapper/0;default_idle_[k];handle_softirqs_[k] 25\n");
+    EXPECT_THAT(folded.err, HasSubstr(summary));
+    EXPECT_EQ(report({"--format", "json"}).json_lines().at(0)["idle"], true);
+}
+
+TEST_F(Recording, ASampleOfAKvmGuestIsMarked) {
+    Sample sample{.user_stack = stack({"run_vcpu"})};
+    add(sample);
+    record::KernelFrames(writer, -1).describe({.flags = USTACK_EVENT_GUEST}, sample);
+    add(sample, 2);
+    EXPECT_EQ(output({"--format", "folded"}), "shop;run_vcpu 1\nshop;run_vcpu;[guest]_[k] 2\n");
+}
+
+TEST_F(Recording, OnlyAFileWithoutABuildIdIsToldToGetOne) {
+    for (const std::string &name : {std::string("/memfd:jit (deleted)"), staged("bin/ustack")})
+        add({.user_stack = tables.stack(recording::empty_stack,
+                                        tables.frame({1, 1, tables.object({.path = name})}))});
+    const std::string warnings = report({}).err;
+    EXPECT_THAT(warnings, HasSubstr("(deleted): no names: it is shared memory"));
+    EXPECT_THAT(warnings, HasSubstr("ustack: no names: no build ID was recorded"));
+    EXPECT_THAT(warnings, testing::Not(HasSubstr("--build-id")));
+}
+
 TEST_F(Recording, CutAtAnyByteOpensUpToItsLastWholeBlock) {
     const std::vector<std::uint64_t> sizes = add_three_blocks();
     const std::string whole = finished();
@@ -147,9 +231,9 @@ TEST_F(Recording, AFlippedBitNeverYieldsAWrongSample) {
 
 TEST_F(Recording, AForeignOrNewerFileExits2AndNamesTheCause) {
     std::string newer = finished();
-    newer[format::magic.size()] = 2;
+    newer[format::magic.size()] = 3;
     const std::vector<std::pair<std::string, std::string>> cases = {
-        {newer, "format version 2, and this ustack reads up to version 1"},
+        {newer, "format version 3, and this ustack reads up to version 2"},
         {"", "the file is empty"},
         {"PERFILE2 and so on", "perf report"},
         {"\177ELF and so on, and so forth", "not a ustack recording"},
@@ -207,6 +291,10 @@ TEST_F(Recording, WellPackedNonsenseIsDamage) {
              block(1, nested(format::tables::frame, number(format::frame::object, 1))),
              block(1, nested(format::tables::stacks, std::string("\0\0", 2))),
              block(1, nested(format::tables::stacks, too_deep)),
+             block(2, nested(format::samples::sample, number(format::sample::layout, 1))),
+             block(1, nested(format::tables::layout, number(format::layout::distance, 1))),
+             block(1, nested(format::tables::layout, number(format::layout::object, 1))),
+             block(1, nested(format::tables::note, number(format::note::object, 1))),
              block(1,
                    nested(format::tables::object, nested(format::object::build_id, "../../etc"))),
              block(1, "\x0a\x7f"),

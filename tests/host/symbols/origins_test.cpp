@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Each origin of names, and the files that must be refused.
+#include "symbols/file_copy.hpp"
 #include "symbols/object_symbols.hpp"
 #include "workshop.hpp"
 
@@ -120,15 +121,15 @@ TEST_F(Origins, DebugFilesOfEuStripKeepTheirBinarysSegments) {
     EXPECT_THAT(run_ustack({"check", folder.path()}).out, testing::HasSubstr(" 0 unreadable"));
 }
 
-TEST_F(Origins, AFileThatIsOverwrittenWhileHeldGivesNoNames) {
+TEST_F(Origins, ACopyKeepsItsNamesWhenTheFileIsOverwritten) {
     sh("gcc program.c -o program");
     const FileOffset offset{offset_of("program", "hidden")};
     symbols::Finder finder({});
     symbols::ObjectSymbols held(finder, object_of("program"),
-                                must(elf::File::open_watched(folder / "program")));
-    EXPECT_EQ(held.name(offset, true).symbol, "hidden");
+                                must(symbols::copy_parts(must(open_file(folder / "program")),
+                                                         "program", symbols::Parts::names)));
     sh(": >program");
-    EXPECT_FALSE(held.name(offset, true));
+    EXPECT_EQ(held.name(offset, true).symbol, "hidden");
 }
 
 TEST_F(Origins, DebugLinkChecksumIsReadInTheFilesByteOrder) {

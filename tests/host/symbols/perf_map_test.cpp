@@ -42,11 +42,36 @@ TEST(PerfMap, CountsTheLinesThatItSkips) {
     EXPECT_EQ(map.damage(), "line 2 is not 'START SIZE NAME' in hexadecimal; lines skipped: 3");
 }
 
-TEST(PerfMap, IsNeverALinkToAnotherFile) {
+TEST(PerfMap, ALastLineReplacesNothingBeforeItWasWritten) {
+    PerfMap map("1000 10 first\n");
+    map.add("1000 20 second\n", 500);
+    EXPECT_EQ(map.name(0x1000, true, 499).symbol, "first");
+    EXPECT_EQ(map.name(0x1000, true, 500).symbol, "second");
+    EXPECT_EQ(map.name(0x1010, true, 499).symbol, "second");
+}
+
+TEST(PerfMap, IsOnlyARegularFileOfItsOwnWithinTheRoot) {
     const TemporaryFolder folder;
-    must(write_file(folder / "private", "1000 10 secret\n"));
-    std::filesystem::create_symlink(folder / "private", folder / "perf-1.map");
-    EXPECT_FALSE(symbols::open_perf_map(folder / "perf-1.map"));
+    const auto open_after = [&](const std::string &script) -> std::string {
+        EXPECT_EQ(run_shell(text("set -e; cd '{}'; rm -rf root; mkdir -p root/tmp outside; "
+                                 "echo '1000 10 secret' >outside/perf-1.map; {}",
+                                 folder.path(), script))
+                      .status,
+                  0);
+        const auto file =
+            symbols::open_perf_map(must(open_file(folder / "root", O_PATH)), "", 1, 0);
+        return file ? "opened" : file.error().message;
+    };
+    using testing::HasSubstr;
+    EXPECT_EQ(open_after("cp outside/perf-1.map root/tmp"), "opened");
+    EXPECT_EQ(open_after("cp -r outside root; rmdir root/tmp; ln -s /outside root/tmp"), "opened");
+    EXPECT_THAT(open_after("ln -s $PWD/outside/perf-1.map root/tmp"), HasSubstr("symbolic link"));
+    EXPECT_THAT(open_after("ln outside/perf-1.map root/tmp"), HasSubstr("hard links"));
+    EXPECT_THAT(open_after("mkfifo root/tmp/perf-1.map"), HasSubstr("not a regular file"));
+    EXPECT_THAT(open_after("truncate -s 1025M root/tmp/perf-1.map"),
+                HasSubstr("limit of 1024 MiB"));
+    for (const std::string target : {"$PWD/outside", "../outside"})
+        EXPECT_NE(open_after("rmdir root/tmp; ln -s " + target + " root/tmp"), "opened");
 }
 
 } // namespace

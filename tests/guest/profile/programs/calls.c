@@ -2,9 +2,11 @@
 // calls COUNT [STEP]...: calls getppid COUNT times, from a function named by the build. Steps:
 //   fork    a child does the same
 //   freeze  the parent, which is the recorder, is stopped meanwhile
-//   linger  afterwards, ends the recording and stays alive until it has been read
+//   spread  afterwards, calls it from 32 more places
+//   where   afterwards, prints the address of innermost()
 //   vdso    afterwards, makes the vDSO fall back on a system call
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -12,6 +14,7 @@
 #include <unistd.h>
 
 #define FUNCTION static __attribute__((noipa))
+#define FOUR_TIMES(call) (call, call, call, call)
 
 FUNCTION pid_t innermost(void) {
     return getppid();
@@ -41,8 +44,10 @@ int main(int count, char **words) {
         kill(parent, SIGCONT);
     if (has_step(words, "vdso"))
         clock_getres(CLOCK_PROCESS_CPUTIME_ID, &(struct timespec){});
-    if (has_step(words, "linger") && kill(parent, SIGTERM) == 0)
-        pause();
+    if (has_step(words, "spread"))
+        FOUR_TIMES(FOUR_TIMES((CALLER(), CALLER())));
+    if (has_step(words, "where"))
+        printf("%lu\n", (unsigned long)innermost);
     wait(NULL);
     return 0;
 }

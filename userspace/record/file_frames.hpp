@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Enters the objects that the module announces into a recording, and their frames with their names.
+#pragma once
+
+#include "record/file_readers.hpp"
+#include "recording/writer.hpp"
+#include "symbols/object_symbols.hpp"
+
+namespace ustack::record {
+
+using recording::Id;
+
+class FileFrames {
+public:
+    // `finder` must outlive this.
+    FileFrames(recording::Writer &writer, std::shared_ptr<const client::Session> session,
+               symbols::Finder &finder);
+
+    // For Handlers::object.
+    void announce(const client::Object &object);
+    // Has the files read that were announced since the last call.
+    void start_reading();
+    // Takes in those that have been read, after waiting up to `timeout` for the rest.
+    void collect(std::chrono::milliseconds timeout);
+    void trim() { readers_.spool().trim(); }
+    // Gives up on the files that are still being read, and warns of those that were not had.
+    void finish();
+
+    [[nodiscard]] bool is_reading() const { return reading_ > 0; }
+    // Whether it is known which names the object has. If it is entered before that, it shares no
+    // frames with other objects, and its names follow later.
+    [[nodiscard]] bool is_ready(const client::Object &object) const;
+    [[nodiscard]] Id object(const client::Object &object);
+    // `object` is the id of the frame's own, and `base` is what the layout adds to the address.
+    [[nodiscard]] Id frame(const client::Frame &frame, Id object, std::uint64_t base);
+
+private:
+    // One of the module's objects.
+    struct Source {
+        bool reading = false;
+        // It was announced again meanwhile, and may be held again.
+        bool again = false;
+        // Kept until the object has been entered and has names.
+        std::unique_ptr<Result<KeptFile>> answer;
+        std::optional<Id> id;
+    };
+    // One of the recording's.
+    struct Entered {
+        const NameTable *names = nullptr;
+        // Frames that wait for `names`.
+        std::vector<Id> unnamed;
+        bool noted = false;
+    };
+
+    [[nodiscard]] Id enter(const client::Object &object, const KeptFile *kept);
+    void settle(Source &source);
+    void name(Id frame, Entered &object);
+
+    recording::Writer &writer_;
+    recording::Builder &tables_;
+    std::shared_ptr<const client::Session> session_;
+    symbols::Finder &finder_;
+    FileReaders readers_;
+    std::vector<const client::Object *> announced_;
+    std::size_t reading_ = 0;
+    std::unordered_map<const client::Object *, Source> sources_;
+    std::unordered_map<Id, Entered> entered_;
+    // The objects that may be shared.
+    std::vector<Id> shared_;
+    recording::HashIndex shared_index_;
+    std::map<Id, symbols::ObjectSymbols> vdsos_;
+};
+
+} // namespace ustack::record

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Looks generated code up as its stacks arrive, and again for as long as it has no name.
+#include "record/jit_frames.hpp"
+
+#include "process/self.hpp"
+#include "symbols/live.hpp"
+
+namespace ustack::record {
+namespace {
+
+// Parsing this much of a map keeps the ring waiting for about 10 ms.
+constexpr std::size_t map_bytes_per_read = std::size_t{1} << 20;
+
+} // namespace
+
+Id JitFrames::frame(const client::Stack &stack, const client::Frame &frame) {
+    symbols::LiveMap &map = maps_.of(stack);
+    map.update(stack.time, map_bytes_per_read);
+    const std::uint64_t address = std::to_underlying(frame.address);
+    recording::Frame entry{address, address, 0, frame.rule_source, frame.exact};
+    if (frame.object != nullptr) {
+        entry.offset = std::to_underlying(frame.offset);
+        entry.object = file_object(*frame.object);
+    }
+    auto earlier = unnamed_.find(stack.pid);
+    if (earlier != unnamed_.end() && (earlier->second.process_start != stack.process_start ||
+                                      earlier->second.exec_id != stack.exec_id))
+        unnamed_.erase(earlier);
+
+    if (const symbols::JitFunction *function =
+            map.names() ? map.names()->find(address, frame.exact, stack.time) : nullptr) {
+        if (frame.object == nullptr)
+            entry.object = tables_.object({.kind = symbols::ObjectKind::anonymous});
+        return named(entry, *function);
+    }
+
+    Unnamed &unnamed =
+        unnamed_.try_emplace(stack.pid, stack.process_start, stack.exec_id).first->second;
+    if (frame.object == nullptr) {
+        if (!unnamed.anonymous_memory) {
+            unnamed.anonymous_memory =
+                tables_.add_object({.kind = symbols::ObjectKind::anonymous, .pid = stack.pid});
+            writer_.add_note(*unnamed.anonymous_memory, {.uid = map.uid()});
+        }
+        entry.object = *unnamed.anonymous_memory;
+    }
+    const auto [found, is_new] =
+        unnamed.frames.try_emplace({address, entry.object, entry.rule_source, entry.exact});
+    if (is_new)
+        found->second = tables_.add_frame(entry);
+    return found->second;
+}
+
+Id JitFrames::file_object(const client::Object &object) {
+    const std::size_t known = tables_.profile().objects.size();
+    const Id id = tables_.object(symbols::describe(object));
+    if (id == known)
+        writer_.add_note(id, {"it has no ELF header that could be read, and no perf-PID.map lists "
+                              "the code in it"});
+    return id;
+}
+
+Id JitFrames::named(const recording::Frame &frame, const symbols::JitFunction &function) {
+    const std::string *name = &*names_.insert(function.name).first;
+    const Id at = named_index_.find_or_add(
+        recording::hash_of(frame.address, reinterpret_cast<std::uintptr_t>(name)), named_.size(),
+        [&](Id other) {
+            const Named &known = named_[other];
+            return known.frame == frame && known.name == name && known.start == function.start;
+        });
+    if (at == named_.size()) {
+        named_.push_back({frame, name, function.start, tables_.add_frame(frame)});
+        add_name(named_.back().id, function);
+    }
+    return named_[at].id;
+}
+
+void JitFrames::add_name(Id frame, const symbols::JitFunction &function) {
+    writer_.add_name(frame, {function.name, symbols::Origin::perf_map,
+                             tables_.profile().frames[frame].address - function.start});
+}
+
+void JitFrames::catch_up(bool last) {
+    std::erase_if(unnamed_, [this](const auto &entry) { return maps_.of(entry.first) == nullptr; });
+    for (auto &[pid, unnamed] : unnamed_) {
+        symbols::LiveMap &map = *maps_.of(pid);
+        if (unnamed.frames.empty())
+            continue;
+        if (last || map.has_ended())
+            map.finish();
+        else
+            map.update(process::monotonic_time(), map_bytes_per_read);
+        if (map.names() == nullptr)
+            continue;
+        std::erase_if(unnamed.frames, [&](const auto &entry) {
+            const recording::Frame &frame = tables_.profile().frames[entry.second];
+            const symbols::JitFunction *function = map.names()->find(frame.address, frame.exact);
+            if (function != nullptr)
+                add_name(entry.second, *function);
+            return function != nullptr;
+        });
+    }
+    maps_.sweep();
+}
+
+} // namespace ustack::record

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Enters frames of generated code into a recording, each with the name that its process's perf map
+// held at the time. One address gets a frame for each name that it has had.
+#pragma once
+
+#include "recording/writer.hpp"
+#include "symbols/live_map.hpp"
+
+#include <unordered_set>
+
+namespace ustack::record {
+
+using recording::Id;
+
+class JitFrames {
+public:
+    // `finder` must outlive this.
+    JitFrames(recording::Writer &writer, symbols::Finder &finder)
+        : writer_(writer), tables_(writer.tables()), maps_(finder) {}
+
+    // `frame` is one of the stack's, which has just been read from the ring.
+    [[nodiscard]] Id frame(const client::Stack &stack, const client::Frame &frame);
+    // Names the frames whose lines were written after their samples, and forgets ended processes.
+    void catch_up(bool last);
+
+private:
+    // These are shared between processes.
+    struct Named {
+        recording::Frame frame;
+        const std::string *name;
+        std::uint64_t start;
+        Id id;
+    };
+    // The frames of one process that have no name so far.
+    struct Unnamed {
+        std::uint64_t process_start = 0;
+        std::uint64_t exec_id = 0;
+        std::optional<Id> anonymous_memory;
+        std::map<std::tuple<std::uint64_t, Id, RuleSource, bool>, Id> frames;
+    };
+
+    [[nodiscard]] Id named(const recording::Frame &frame, const symbols::JitFunction &function);
+    [[nodiscard]] Id file_object(const client::Object &object);
+    void add_name(Id frame, const symbols::JitFunction &function);
+
+    recording::Writer &writer_;
+    recording::Builder &tables_;
+    symbols::LiveMaps maps_;
+    std::unordered_set<std::string> names_;
+    std::vector<Named> named_;
+    recording::HashIndex named_index_;
+    // By process.
+    std::map<std::uint32_t, Unnamed> unnamed_;
+};
+
+} // namespace ustack::record

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Asks the module for the name of each new kernel address.
+#include "record/kernel_frames.hpp"
+
+#include <charconv>
+#include <sys/ioctl.h>
+
+namespace ustack::record {
+namespace {
+
+struct KernelSymbol {
+    std::string name;
+    std::uint64_t offset = 0;
+    std::string object = "[kernel.kallsyms]";
+};
+
+// Asking for the few addresses that were sampled is far cheaper than reading /proc/kallsyms.
+KernelSymbol kernel_symbol(int session, std::uint64_t address) {
+    ustack_kernel_symbol request{.address = address};
+    KernelSymbol symbol;
+    if (ioctl(session, USTACK_IOC_KERNEL_SYMBOL, &request) != 0)
+        return symbol;
+    // "name+0x1/0x2 [module]"
+    const std::string_view answer = request.name;
+    const std::size_t plus = answer.rfind("+0x");
+    if (plus == std::string_view::npos)
+        return symbol;
+    symbol.name = answer.substr(0, plus);
+    std::from_chars(answer.begin() + plus + 3, answer.end(), symbol.offset, 16);
+    if (const std::size_t module = answer.find('[', plus); module != std::string_view::npos)
+        symbol.object = answer.substr(module);
+    return symbol;
+}
+
+} // namespace
+
+void KernelFrames::describe(const client::Event &event, recording::Sample &sample) {
+    sample.kernel_cut = (event.flags & USTACK_EVENT_KERNEL_CUT) != 0;
+    sample.idle =
+        is_in_idle_task(sample, tables_.profile().events[sample.event].unit, event.pid, event.comm);
+    for (std::size_t i = event.kernel_frames.size(); i-- > 0;) {
+        const Known known = frame(event.kernel_frames[i], i == 0);
+        sample.kernel_stack = tables_.stack(sample.kernel_stack, known.id);
+        sample.idle &= !known.runs_softirqs;
+    }
+    if ((event.flags & USTACK_EVENT_GUEST) != 0)
+        sample.kernel_stack = tables_.stack(sample.kernel_stack, guest_frame());
+}
+
+KernelFrames::Known KernelFrames::frame(std::uint64_t address, bool exact) {
+    const auto [entry, is_new] = frames_[exact ? 1 : 0].try_emplace(address);
+    if (!is_new)
+        return entry->second;
+    const KernelSymbol symbol = kernel_symbol(session_, symbols::naming_byte(address, exact));
+    const Id object = tables_.object({.kind = symbols::ObjectKind::kernel, .path = symbol.object});
+    const Id id = tables_.frame({address, address, object, RuleSource::none, exact});
+    if (!symbol.name.empty())
+        writer_.add_name(id,
+                         {symbol.name, symbols::Origin::kallsyms, symbol.offset + (exact ? 0 : 1)});
+    return entry->second = {id, recording::runs_softirqs(symbol.name)};
+}
+
+// Stands for whatever ran inside a KVM guest.
+Id KernelFrames::guest_frame() {
+    if (!guest_frame_) {
+        const Id object = tables_.object({.kind = symbols::ObjectKind::kernel, .path = "[guest]"});
+        guest_frame_ = tables_.frame({.object = object, .exact = true});
+        writer_.add_name(*guest_frame_, {"[guest]", symbols::Origin::kallsyms});
+    }
+    return *guest_frame_;
+}
+
+} // namespace ustack::record
