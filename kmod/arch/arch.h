@@ -22,6 +22,13 @@ bool ustack_arch_is_sigreturn(long nr);
 /* The bits of a return address that hold its signature. */
 u64 ustack_arch_signature_mask(void);
 
+/* The length of @task's scalable vectors in 64-bit words, or 0 if that is not known. */
+#ifdef CONFIG_ARM64_SVE
+u64 ustack_arch_vector_granules(struct task_struct *task);
+#else
+static inline u64 ustack_arch_vector_granules(struct task_struct *task) { return 0; }
+#endif
+
 /* Undoes what the kernel has done to the PC for its own purposes. May sleep. */
 void ustack_arch_true_pc(struct ustack_target *target);
 

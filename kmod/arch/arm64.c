@@ -31,6 +31,17 @@ u64 ustack_arch_signature_mask(void)
 	return system_supports_address_auth() ? ptrauth_user_pac_mask() : 0;
 }
 
+#ifdef CONFIG_ARM64_SVE
+u64 ustack_arch_vector_granules(struct task_struct *task)
+{
+	/* A task that uses streaming mode may have frames of either length. */
+	if (test_tsk_thread_flag(task, TIF_SME) &&
+	    task->thread.vl[ARM64_VEC_SME] != task->thread.vl[ARM64_VEC_SVE])
+		return 0;
+	return task->thread.vl[ARM64_VEC_SVE] / sizeof(u64);
+}
+#endif
+
 void ustack_arch_true_pc(struct ustack_target *target)
 {
 }

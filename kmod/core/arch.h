@@ -14,6 +14,9 @@
 struct ustack_signal_layout {
 	u16 pc;
 	u16 registers[USTACK_REGISTERS];	/* 0: not saved */
+	/* What tells why the signal came; 0 where the frame lacks it. */
+	u16 info;		/* siginfo_t */
+	u16 trap_number;	/* of the task's last exception, however long ago */
 };
 
 enum ustack_chain {
@@ -24,6 +27,16 @@ enum ustack_chain {
 	/* SP points at the caller's SP, above which the return address is saved. */
 	USTACK_CHAIN_BACK,
 };
+
+enum ustack_call {
+	USTACK_NO_CALL,
+	USTACK_DIRECT_CALL,
+	USTACK_INDIRECT_CALL,
+};
+
+/* No call is longer. */
+#define USTACK_CALL_SIZE	7
+#define USTACK_PROLOGUE_SIZE	16
 
 struct ustack_pattern;
 
@@ -39,6 +52,10 @@ struct ustack_arch {
 	bool link_register;
 	/* CFA minus the caller's SP. */
 	u16 cfa_bias;
+	/* The number of the first floating-point register, where those hold general ones. */
+	u8 first_fpr;
+	/* The number of the register that gives the length of scalable vectors, or 0. */
+	u8 vector_column;
 	/* How frames link up without tables. */
 	u8 chain;
 	u8 back_chain_ra;
@@ -54,14 +71,48 @@ struct ustack_arch {
 	u8 syscall_result;
 	/* Another instruction's tail can equal a trampoline, so only the vDSO's count once passed. */
 	bool short_trampolines;
+	/* Code whose row is false, each with the rule that is true there. */
+	const struct ustack_pattern *corrections;
+	/* A function that does nothing, from after its landing pad. */
+	const struct ustack_pattern *empty_functions;
+
+	/*
+	 * A function that calls __builtin_eh_return() saves exactly @saved of the
+	 * registers @among, in a frame of at least @size. Where it saves SP too, it
+	 * does so at @saved_sp from the CFA.
+	 */
+	struct {
+		u32 among;
+		u32 saved;
+		s32 size;
+		s32 saved_sp;
+	} eh_return;
+
+	/* An instruction after which a trap leaves the PC, and which no code runs past. */
+	const struct ustack_pattern *traps;
+	/* A bit for each signal whose exceptions leave the PC after their instruction. */
+	u32 signals_after_instruction;
+	/* Where the signal frame has a trap number: that of the instruction in @traps. */
+	u8 trap_number;
+
+	/*
+	 * The call that ends at @end, of which @size bytes may be read backwards. A
+	 * direct one sets @distance to that from @end to its target.
+	 */
+	enum ustack_call (*call_before)(const u8 *end, u32 size, s64 *distance);
+	u8 instruction_alignment;
+	/* Whether @rule is that of code which makes return addresses by hand. May be NULL. */
+	bool (*calls_by_jump)(const struct ustack_rule *rule);
+	/* After how many bytes a function that begins with @code has moved SP, or 0. May be NULL. */
+	u32 (*sp_moves_after)(const u8 code[USTACK_PROLOGUE_SIZE]);
 	/* The size of an instruction at @code (16 bytes) that only marks a target, or 0. */
 	u32 (*landing_pad)(const u8 *code);
 	/* Whether @code is a direct jump, and how far it goes. */
 	bool (*direct_jump)(const u8 *code, s64 *distance);
 	/* How many of the @size bytes at a program's entry point are its entry stub. */
 	u32 (*entry_stub_size)(const u8 *code, u32 size);
-	/* Corrects a rule that the C library is known to get wrong. May be NULL. */
-	void (*mend_rule)(struct ustack_rule *rule);
+	/* Replaces @rule if rows of its shape are known to be false, and says so. May be NULL. */
+	bool (*correct_row)(struct ustack_rule *rule);
 	/* Works a rule out from the code of a vDSO that has no tables. May be NULL. */
 	bool (*vdso_rule)(struct ustack_window *code, u64 pc, struct ustack_rule *rule);
 };
@@ -75,6 +126,13 @@ const struct ustack_arch *ustack_arch_find(u16 elf_machine);
 
 /* Whether @rule is a trampoline's own account of the kernel's signal frame. */
 bool ustack_describes_signal(const struct ustack_arch *arch, const struct ustack_rule *rule);
+
+static inline bool ustack_saves_for_eh_return(const struct ustack_arch *arch, u32 saved_columns,
+					      const struct ustack_rule *rule)
+{
+	return (saved_columns & arch->eh_return.among) == arch->eh_return.saved &&
+	       rule->cfa_offset >= arch->eh_return.size;
+}
 
 #if defined(__x86_64__)
 #define USTACK_NATIVE_ARCH	(&ustack_arch_x86_64)

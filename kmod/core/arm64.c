@@ -17,6 +17,17 @@ static const struct ustack_signal_layout signal_frame = {
 	},
 };
 
+#define ENTRY_RULE { \
+	.kind = USTACK_KIND_STEP, \
+	.origin = USTACK_FROM_ENTRY, \
+	.cfa_register = USTACK_ARM64_SP, \
+}
+
+/* Where x30 and SP lie in a ucontext_t, and x30 in a jmp_buf. */
+#define CONTEXT_LR		424
+#define CONTEXT_SP		432
+#define JMP_BUF_LR		88
+
 #define PLT_PUSH		16
 #define MAX_RESOLVER_FRAME	4096
 
@@ -35,10 +46,15 @@ static const struct ustack_signal_layout signal_frame = {
 #define ADD_X16_X16	WORD(0x91000210, 0x003ffc00)
 #define BR_X16		WORD(0xd61f0200, 0)
 #define BR_X17		WORD(0xd61f0220, 0)
+#define RET		WORD(0xd65f03c0, 0)
+#define BR_ANY		WORD(0xd61f0000, 0x000003e0)
+#define CBZ_PAST_TWO	WORD(0xb4000060, 0x0000001f)
+#define ADD_SP_REGISTER	WORD(0x8b2063ff, 0x001f0000)
+#define LDP_X0_X1_CONTEXT WORD(0xa94b8400, 0)
 #define PUSH_X16_X30	{ 4, BYTES(0xa9bf7bf0), { 0 }, PLT_PUSH }
 
 static const struct ustack_pattern trampolines[] = {
-	{ { MOV_X8(139), SVC }, .alignment = 4, .signal = &signal_frame },
+	{ { MOV_X8(139), SVC }, .alignment = 4, .past_end = true, .signal = &signal_frame },
 	{}
 };
 
@@ -66,6 +82,37 @@ static const struct ustack_pattern clones[] = {
 	{}
 };
 
+static const struct ustack_rule at_return = ENTRY_RULE;
+
+static const struct ustack_pattern corrections[] = {
+	/* libgcc leaves for a landing pad with its target's x30, and then its SP. */
+	{ { CBZ_PAST_TWO, ADD_SP_REGISTER, BR_ANY }, .alignment = 4, .frame = &ustack_false_row },
+	{ { ADD_SP_REGISTER, RET }, .alignment = 4, .frame = &ustack_false_row },
+	/* glibc's setcontext() has overwritten the register that its row counts from. */
+	{ { LDP_X0_X1_CONTEXT, BR_X16 }, .alignment = 4, .first = 1, .frame = &at_return },
+	{}
+};
+
+static const struct ustack_pattern empty_functions[] = {
+	{ { RET }, .alignment = 4 },
+	{ { NOP, RET }, .alignment = 4 },
+	{}
+};
+
+/* bl; blr; and blraa, blraaz, blrab and blrabz. */
+static enum ustack_call call_before(const u8 *end, u32 size, s64 *distance)
+{
+	u32 word = size >= 4 ? ustack_arm64_word(end - 4) : 0;
+
+	if ((word & 0xfc000000) == 0x94000000) {
+		*distance = ustack_arm64_b_distance(word) - 4;
+		return USTACK_DIRECT_CALL;
+	}
+	if ((word & 0xfffffc1f) == 0xd63f0000 || (word & 0xfefff800) == 0xd63f0800)
+		return USTACK_INDIRECT_CALL;
+	return USTACK_NO_CALL;
+}
+
 /* bti in any of its forms. */
 static u32 landing_pad(const u8 *code)
 {
@@ -92,21 +139,51 @@ static u32 entry_stub_size(const u8 *code, u32 size)
 	return at;
 }
 
-/*
- * glibc's lazy binding counts its CFA from where the PLT has pushed x16 and x30,
- * 16 bytes short of the caller's SP. No other code keeps x30 alone up there.
- */
-static void mend_rule(struct ustack_rule *rule)
+/* Rows that count from SP and find x30 above the CFA, where no function saves it. */
+static bool correct_row_above_cfa(struct ustack_rule *rule)
 {
-	const struct ustack_place *ra = &rule->saved[USTACK_TRACK_RA];
 	const struct ustack_place *fp = &rule->saved[USTACK_TRACK_FP];
 
-	if (rule->cfa_kind != USTACK_CFA_REGISTER || rule->cfa_register != USTACK_ARM64_SP ||
-	    ra->kind != USTACK_PLACE_AT_CFA || ra->offset != 8 || fp->kind != USTACK_PLACE_SAME ||
-	    rule->cfa_offset > MAX_RESOLVER_FRAME)
-		return;
+	/* libffi's call routine, once it has gone back to its caller's SP. */
+	if (fp->kind == USTACK_PLACE_AT_CFA && !fp->offset && !rule->cfa_offset) {
+		*rule = ustack_false_row;
+		return true;
+	}
+	/* glibc's lazy binding counts from where the PLT has pushed x16 and x30. */
+	if (fp->kind != USTACK_PLACE_SAME || rule->cfa_offset > MAX_RESOLVER_FRAME)
+		return false;
 	rule->cfa_offset += PLT_PUSH;
 	rule->saved[USTACK_TRACK_RA].offset -= PLT_PUSH;
+	return true;
+}
+
+/* glibc's setcontext() and longjmp() make their argument the CFA, and say nothing of SP. */
+static bool correct_row_from_argument(struct ustack_rule *rule)
+{
+	const struct ustack_place *ra = &rule->saved[USTACK_TRACK_RA];
+	struct ustack_place *sp = &rule->saved[USTACK_TRACK_SP];
+
+	if (rule->cfa_offset || sp->kind != USTACK_PLACE_SAME)
+		return false;
+	if (ra->kind == USTACK_PLACE_AT_CFA && ra->offset == CONTEXT_LR)
+		*sp = (struct ustack_place){ .kind = USTACK_PLACE_AT_CFA, .offset = CONTEXT_SP };
+	else if (ra->kind == USTACK_PLACE_SAME || ra->offset == JMP_BUF_LR)
+		*rule = ustack_false_row;	/* a jmp_buf holds x30 and SP encrypted */
+	else
+		return false;
+	return true;
+}
+
+static bool correct_row(struct ustack_rule *rule)
+{
+	const struct ustack_place *ra = &rule->saved[USTACK_TRACK_RA];
+
+	if (rule->cfa_kind != USTACK_CFA_REGISTER)
+		return false;
+	if (!rule->cfa_register)
+		return correct_row_from_argument(rule);
+	return rule->cfa_register == USTACK_ARM64_SP && ra->kind == USTACK_PLACE_AT_CFA &&
+	       ra->offset == 8 && correct_row_above_cfa(rule);
 }
 
 const struct ustack_arch ustack_arch_arm64 = {
@@ -114,21 +191,25 @@ const struct ustack_arch ustack_arch_arm64 = {
 	.elf_machine = 183,
 	.sframe_abi = 2,
 	.sp = USTACK_ARM64_SP,
-	.tracked = { USTACK_ARM64_LR, USTACK_ARM64_FP, USTACK_NO_REGISTER, USTACK_NO_REGISTER },
+	.tracked = { USTACK_ARM64_LR, USTACK_ARM64_FP, USTACK_NO_REGISTER, USTACK_NO_REGISTER,
+		     USTACK_ARM64_SP },
 	.link_register = true,
+	.vector_column = 46,
 	.chain = USTACK_CHAIN_RECORD_ANYWHERE,
-	.entry_rule = {
-		.kind = USTACK_KIND_STEP,
-		.origin = USTACK_FROM_ENTRY,
-		.cfa_register = USTACK_ARM64_SP,
-	},
+	.entry_rule = ENTRY_RULE,
 	.trampolines = trampolines,
 	.stubs = stubs,
 	.clones = clones,
 	.syscall_result = 0,
+	.corrections = corrections,
+	.empty_functions = empty_functions,
+	/* x0 to x3 carry an exception; no other argument is saved. */
+	.eh_return = { .among = 0xff, .saved = 0x0f },
+	.call_before = call_before,
+	.instruction_alignment = 4,
 	.landing_pad = landing_pad,
 	.direct_jump = direct_jump,
 	.entry_stub_size = entry_stub_size,
-	.mend_rule = mend_rule,
+	.correct_row = correct_row,
 	.vdso_rule = ustack_arm64_vdso_rule,
 };

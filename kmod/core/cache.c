@@ -3,6 +3,8 @@
  * A plain rule takes the CFA from SP or FP, and the return address and FP from
  * beside it. The cache keeps such rules by table and file offset. It does not
  * follow the extra registers: the rare walk that needs one starts over without it.
+ * Only return addresses that have passed their check get a slot, so finding one
+ * is that check.
  *
  * sprint() is the loop in which nearly all frames are unwound. It makes no call,
  * and leaves whatever is unusual to stride(), which leaves failures to the walk.
@@ -22,9 +24,9 @@ _Static_assert(sizeof(struct ustack_rule_cache) <= 1 << 16, "a slot's next must 
 enum shape { FROM_FP = 1, RA_IN_REGISTER = 2, NO_CALLER = 4 };
 
 static __always_inline u64 tag_of(const struct ustack_walk *walk,
-				  const struct ustack_mapping *mapping, bool exact)
+				  const struct ustack_mapping *mapping, bool interrupted)
 {
-	return (mapping->table * USTACK_TABLES_CHOICES + walk->tables) * 2 + exact;
+	return (mapping->table * USTACK_TABLES_CHOICES + walk->tables) * 2 + interrupted;
 }
 
 /* Calls are seldom closer than eight bytes, so these bits spread well as they are. */
@@ -74,14 +76,15 @@ static bool compact(const struct ustack_walk *walk, const struct ustack_rule *ru
 		return true;
 	}
 	if (rule->kind != USTACK_KIND_STEP || rule->cfa_kind != USTACK_CFA_REGISTER ||
-	    (rule->marks & USTACK_MARK_SIGNAL))
+	    rule->marks & USTACK_MARK_SIGNAL ||
+	    rule->saved[USTACK_TRACK_SP].kind != USTACK_PLACE_SAME)
 		return false;
 
 	if (rule->cfa_register == arch->tracked[USTACK_TRACK_FP])
 		slot->shape = FROM_FP;
 	else if (rule->cfa_register != arch->sp)
 		return false;
-	if (ra->kind == USTACK_PLACE_SAME && arch->link_register && walk->state.exact)
+	if (ra->kind == USTACK_PLACE_SAME && arch->link_register && walk->state.interrupted)
 		slot->shape |= RA_IN_REGISTER;
 	else if (ra->kind != USTACK_PLACE_AT_CFA)
 		return false;
@@ -94,17 +97,17 @@ static bool compact(const struct ustack_walk *walk, const struct ustack_rule *ru
 	       offset_from_base(rule, ra->offset, &slot->ra_offset);
 }
 
-void ustack_cache_store(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-			const struct ustack_rule *rule)
+void ustack_cache_store(struct ustack_walk *walk, const struct ustack_site *site)
 {
+	const struct ustack_mapping *mapping = site->mapping;
 	struct ustack_cache_slot entry = {
 		.offset = walk->state.registers.pc + mapping->bias,
-		.tag = tag_of(walk, mapping, walk->state.exact),
-		.flags = walk->state.exact ? USTACK_WALK_EXACT : 0,
+		.tag = tag_of(walk, mapping, walk->state.interrupted),
+		.flags = site->flags | (walk->state.exact ? USTACK_WALK_EXACT : 0),
 	};
 	struct ustack_cache_slot *slot = slot_of(walk->cache, entry.offset);
 
-	if (!mapping->table || !compact(walk, rule, &entry))
+	if (!mapping->table || !compact(walk, &site->rule, &entry))
 		return;
 	if (slot->tag && !holds(slot, entry.tag, entry.offset))
 		*second_slot_of(walk->cache, slot->offset) = *slot;
@@ -198,9 +201,9 @@ static __always_inline bool read_word(struct ustack_window *stack, u64 address, 
 /* One frame: the first, the last, or one for which the window must move. */
 static __always_inline enum outcome stride(struct ustack_walk *walk,
 					   const struct ustack_mapping *mapping, struct run *run,
-					   bool exact)
+					   bool interrupted)
 {
-	struct ustack_cache_slot *slot = find(walk->cache, tag_of(walk, mapping, exact),
+	struct ustack_cache_slot *slot = find(walk->cache, tag_of(walk, mapping, interrupted),
 					      run->pc + mapping->bias);
 	u64 base, sp, ra, fp = run->fp;
 
@@ -213,7 +216,7 @@ static __always_inline enum outcome stride(struct ustack_walk *walk,
 	}
 	base = slot->shape & FROM_FP ? run->fp : run->sp;
 	sp = base + slot->sp_offset;
-	if (sp < run->sp || (sp == run->sp && !(exact && walk->arch->link_register)))
+	if (sp < run->sp || (sp == run->sp && !(interrupted && walk->arch->link_register)))
 		return STUCK;
 	if (slot->fp_from_ra &&
 	    !read_word(walk->stack, base + slot->ra_offset + slot->fp_from_ra, &fp))
@@ -245,7 +248,7 @@ static enum outcome run_frames(struct ustack_walk *walk, const struct ustack_map
 			       struct run *run)
 {
 	const struct ustack_mapping *current_mapping = *mapping;
-	enum outcome outcome = stride(walk, current_mapping, run, walk->state.exact);
+	enum outcome outcome = stride(walk, current_mapping, run, walk->state.interrupted);
 
 	while (outcome == STEPPED) {
 		if (run->frame != run->end)
@@ -278,7 +281,8 @@ bool ustack_cache_run(struct ustack_walk *walk, const struct ustack_mapping **ma
 	};
 	enum outcome outcome;
 
-	if (!is_cached(*mapping) || state->sp_is_floor ||
+	if (!is_cached(*mapping) || state->sp_is_floor || state->from_wild_pc ||
+	    state->cause > USTACK_CAUSE_NO_TRAP ||
 	    !(state->registers.known & ustack_register_bit(fp)))
 		return false;
 	outcome = run_frames(walk, mapping, &run);
@@ -292,6 +296,8 @@ bool ustack_cache_run(struct ustack_walk *walk, const struct ustack_mapping **ma
 	state->registers.known = ustack_register_bit(arch->sp) | ustack_register_bit(fp);
 	state->unreadable = 0;
 	state->lost = ustack_extra_registers(arch);
+	state->interrupted = false;
 	state->exact = false;
+	state->cause = USTACK_CAUSE_UNKNOWN;
 	return false;
 }

@@ -5,9 +5,8 @@
 
 #include "step.h"
 
-/* Keeps @rule, if it is plain, for the current frame, which lies in @mapping. */
-void ustack_cache_store(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-			const struct ustack_rule *rule);
+/* Keeps the current frame's rule, if it is plain. A return address has passed its check. */
+void ustack_cache_store(struct ustack_walk *walk, const struct ustack_site *site);
 
 /*
  * Emits and steps over frames for as long as all goes well, which may be not at

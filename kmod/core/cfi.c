@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * DWARF call frame instructions, run for the few columns that a rule has.
- * Expressions are matched against known shapes and never evaluated. Every
- * instruction consumes a byte, so the limits on record sizes bound each loop.
+ * An expression of a shape that SFrame has too becomes that shape; any other is
+ * left in the file for the walk to evaluate. Every instruction consumes a byte,
+ * so the limits on record sizes bound each loop.
  */
 #include "cfi.h"
+#include "dwarf_ops.h"
 
 enum {
 	CFA_NOP			= 0x00,
@@ -37,18 +39,6 @@ enum {
 	CFA_OFFSET		= 0x80,
 	CFA_RESTORE		= 0xc0,
 	CFA_OPERAND		= 0x3f,
-};
-
-enum {
-	OP_DEREF	= 0x06,
-	OP_AND		= 0x1a,
-	OP_MUL		= 0x1e,
-	OP_PLUS		= 0x22,
-	OP_PLUS_UCONST	= 0x23,
-	OP_SHL		= 0x24,
-	OP_GE		= 0x2a,
-	OP_LIT0		= 0x30,
-	OP_BREG0	= 0x70,
 };
 
 /* Stands for any operand too large for a rule. */
@@ -86,19 +76,38 @@ static __always_inline int tracked_as(const struct run *run, u64 column)
 	return -1;
 }
 
+/* Whether @place only says that the caller's SP is the CFA less its bias. */
+static bool restates_sp(const struct ustack_arch *arch, const struct ustack_place *place)
+{
+	/* s390x saves SP like any register: in the caller's save area, or in an FPR. */
+	switch (place->kind) {
+	case USTACK_PLACE_IS_CFA:
+		return place->offset == -arch->cfa_bias;
+	case USTACK_PLACE_AT_CFA:
+		return place->offset < 0 && place->offset >= -arch->cfa_bias;
+	case USTACK_PLACE_IN_REGISTER:
+		return arch->first_fpr && place->base >= arch->first_fpr;
+	default:
+		return false;
+	}
+}
+
 static void set_place(const struct run *run, u64 column, enum ustack_place_kind kind, u64 base,
 		      s64 offset)
 {
 	struct ustack_place place = { .offset = offset, .kind = kind, .base = base };
+	u32 bit = column < USTACK_REGISTERS ? 1U << column : 0;
 	int track = tracked_as(run, column);
 
-	/* s390x saves SP like any register, which only restates CFA minus the bias. */
-	if (column == run->arch->sp && !run->arch->cfa_bias)
-		run->row->sp_overridden = kind != USTACK_PLACE_SAME;
+	run->row->saved_columns &= ~bit;
+	if (kind == USTACK_PLACE_AT_CFA)
+		run->row->saved_columns |= bit;
 	if (track < 0)
 		return;
 	if (base >= USTACK_REGISTERS || !ustack_fits_s32(offset))
 		place = (struct ustack_place){ .kind = USTACK_PLACE_UNKNOWN };
+	if (track == USTACK_TRACK_SP && restates_sp(run->arch, &place))
+		place = (struct ustack_place){ .kind = USTACK_PLACE_SAME };
 	run->row->rule.saved[track] = place;
 	if (track == USTACK_TRACK_RA)
 		run->row->ra_undefined = false;
@@ -109,27 +118,13 @@ static void set_at_cfa(const struct run *run, u64 column, s64 factor)
 	set_place(run, column, USTACK_PLACE_AT_CFA, 0, scale(run, factor));
 }
 
-static void set_unknown(const struct run *run, u64 column)
-{
-	set_place(run, column, USTACK_PLACE_UNKNOWN, 0, 0);
-}
-
-/* The register's value is CFA + offset. For SP and 0 that is the default. */
-static void set_value(const struct run *run, u64 column, s64 factor)
-{
-	if (column == run->arch->sp && !factor)
-		run->row->sp_overridden = false;
-	else
-		set_unknown(run, column);
-}
-
 static void restore(const struct run *run, u64 column)
 {
 	const struct ustack_cfi_row *initial = &run->cie->initial;
 	int track = tracked_as(run, column);
 
-	if (column == run->arch->sp)
-		run->row->sp_overridden = initial->sp_overridden;
+	if (column < USTACK_REGISTERS)
+		run->row->saved_columns &= ~(1U << column) | initial->saved_columns;
 	if (track >= 0)
 		run->row->rule.saved[track] = initial->rule.saved[track];
 	if (track == USTACK_TRACK_RA)
@@ -142,7 +137,6 @@ static void set_cfa(struct ustack_cfi_row *row, u64 base, s64 offset)
 	row->rule.cfa_kind = USTACK_CFA_REGISTER;
 	row->rule.cfa_register = base;
 	row->rule.cfa_offset = offset;
-	row->rule.cfa_index = 0;
 	row->rule.cfa_addend = 0;
 }
 
@@ -153,6 +147,17 @@ static void amend_cfa(struct ustack_cfi_row *row, u64 base, s64 offset)
 		row->cfa_unsupported = true;
 	else
 		set_cfa(row, base, offset);
+}
+
+/* GCC ends an SVE frame, whose expression starts from SP, with a new offset alone. */
+static void set_cfa_offset(const struct run *run, s64 offset)
+{
+	struct ustack_rule *rule = &run->row->rule;
+
+	if (rule->cfa_kind == USTACK_CFA_EXPRESSION && run->arch->vector_column &&
+	    rule->cfa_register == run->arch->sp)
+		rule->cfa_kind = USTACK_CFA_REGISTER;
+	amend_cfa(run->row, rule->cfa_register, offset);
 }
 
 /* Splits off the expression at @in, so that reading past its end spoils only the match. */
@@ -211,47 +216,56 @@ static void match_addend(struct ustack_cursor *expression, struct ustack_rule *r
 	rule->cfa_addend = addend;
 }
 
+/* Where the walk will find the expression from @start up to @in; or out of range. */
+static s64 leave_in_file(u64 start, const struct ustack_cursor *in)
+{
+	u64 size = in->position - start - 1;
+
+	return size && size <= USTACK_MAX_EXPRESSION ? (s64)start : OUT_OF_RANGE;
+}
+
 static void match_cfa(const struct run *run)
 {
-	static const u8 scaled_load[] = { 0, OP_LIT0 + 8, OP_MUL, OP_PLUS, OP_DEREF };
+	u64 start = run->in->position;
 	struct ustack_cursor expression = take_expression(run->in);
 	struct ustack_rule *rule = &run->row->rule;
 	u8 base = ustack_take_byte(&expression) - OP_BREG0;
-	u8 next;
 
 	set_cfa(run->row, base, ustack_take_sleb(&expression));
 	if (expression.position != expression.end) {
-		next = ustack_take_byte(&expression);
+		u8 next = ustack_take_byte(&expression);
+
 		if (next == OP_DEREF) {
 			rule->cfa_kind = USTACK_CFA_LOADED;
 			match_addend(&expression, rule);
 		} else if (!run->arch->link_register &&
 			   next == OP_BREG0 + run->arch->tracked[USTACK_TRACK_RA]) {
 			match_plt(&expression, rule);
-		} else if ((u8)(next - OP_BREG0) < USTACK_REGISTERS) {
-			rule->cfa_kind = USTACK_CFA_INDEXED;
-			rule->cfa_index = next - OP_BREG0;
-			expect(&expression, scaled_load, sizeof(scaled_load));
-			match_addend(&expression, rule);
 		} else {
 			ustack_cursor_fail(&expression, USTACK_FAULT_CFA_SHAPE);
 		}
 	}
-	if (!matched(run->in, &expression))
-		run->row->cfa_unsupported = true;
+	if (matched(run->in, &expression) && !run->row->cfa_unsupported)
+		return;
+	set_cfa(run->row, base < USTACK_REGISTERS ? base : 0, leave_in_file(start, run->in));
+	rule->cfa_kind = USTACK_CFA_EXPRESSION;
 }
 
-/* Of the expressions for a register, only "base + offset" is known. */
-static void match_place(const struct run *run, u64 column, enum ustack_place_kind kind)
+/* An expression for a register is of kind @plain if it is "base + offset", and else of @other. */
+static void match_place(const struct run *run, u64 column, enum ustack_place_kind plain,
+			enum ustack_place_kind other)
 {
+	u64 start = run->in->position;
 	struct ustack_cursor expression = take_expression(run->in);
 	u8 base = ustack_take_byte(&expression) - OP_BREG0;
 	s64 offset = ustack_take_sleb(&expression);
 
-	if (matched(run->in, &expression))
-		set_place(run, column, kind, base, offset);
+	/* x86-64 numbers the PC as it does the return address, and no register holds it. */
+	if (matched(run->in, &expression) && base < USTACK_REGISTERS &&
+	    (run->arch->link_register || base != run->arch->tracked[USTACK_TRACK_RA]))
+		set_place(run, column, plain, base, offset);
 	else
-		set_unknown(run, column);
+		set_place(run, column, other, 0, leave_in_file(start, run->in));
 }
 
 /* The instructions whose first operand is the register that they describe. */
@@ -271,7 +285,7 @@ static void describe_register(const struct run *run, u8 opcode)
 		restore(run, column);
 		break;
 	case CFA_UNDEFINED:
-		set_unknown(run, column);
+		set_place(run, column, USTACK_PLACE_UNKNOWN, 0, 0);
 		if (column == run->cie->ra_column)
 			run->row->ra_undefined = true;
 		break;
@@ -282,16 +296,16 @@ static void describe_register(const struct run *run, u8 opcode)
 		set_place(run, column, USTACK_PLACE_IN_REGISTER, ustack_take_uleb(in), 0);
 		break;
 	case CFA_EXPRESSION:
-		match_place(run, column, USTACK_PLACE_AT_REGISTER);
+		match_place(run, column, USTACK_PLACE_AT_REGISTER, USTACK_PLACE_AT_EXPRESSION);
 		break;
 	case CFA_VAL_EXPRESSION:
-		match_place(run, column, USTACK_PLACE_IN_REGISTER);
+		match_place(run, column, USTACK_PLACE_IN_REGISTER, USTACK_PLACE_IS_EXPRESSION);
 		break;
 	case CFA_VAL_OFFSET:
-		set_value(run, column, take_unsigned(in));
+		set_place(run, column, USTACK_PLACE_IS_CFA, 0, scale(run, take_unsigned(in)));
 		break;
 	case CFA_VAL_OFFSET_SF:
-		set_value(run, column, ustack_take_sleb(in));
+		set_place(run, column, USTACK_PLACE_IS_CFA, 0, scale(run, ustack_take_sleb(in)));
 		break;
 	default:
 		ustack_cursor_fail(in, USTACK_FAULT_OPCODE);
@@ -364,10 +378,10 @@ static __always_inline u32 execute(const struct run *run)
 		amend_cfa(row, ustack_take_uleb(in), row->rule.cfa_offset);
 		break;
 	case CFA_DEF_CFA_OFFSET:
-		amend_cfa(row, row->rule.cfa_register, take_unsigned(in));
+		set_cfa_offset(run, take_unsigned(in));
 		break;
 	case CFA_DEF_CFA_OFFSET_SF:
-		amend_cfa(row, row->rule.cfa_register, scale(run, ustack_take_sleb(in)));
+		set_cfa_offset(run, scale(run, ustack_take_sleb(in)));
 		break;
 	case CFA_DEF_CFA_EXPRESSION:
 		match_cfa(run);
@@ -440,12 +454,12 @@ static void row_to_rule(const struct run *run, struct ustack_rule *rule)
 	else if (ra->kind == USTACK_PLACE_UNKNOWN ||
 		 (ra->kind == USTACK_PLACE_SAME && !run->arch->link_register))
 		fault = USTACK_FAULT_RA_SHAPE;
-	else if (row->sp_overridden && !ustack_describes_signal(run->arch, rule))
+	else if (rule->saved[USTACK_TRACK_SP].kind == USTACK_PLACE_UNKNOWN)
 		fault = USTACK_FAULT_SP_RULE;
 	if (fault)
 		ustack_rule_fail(rule, USTACK_FROM_EH_FRAME, fault);
-	else if (run->arch->mend_rule)
-		run->arch->mend_rule(rule);
+	else if (ustack_saves_for_eh_return(run->arch, row->saved_columns, rule))
+		rule->marks |= USTACK_MARK_EH_RETURN;
 }
 
 u64 ustack_cfi_row_at(struct ustack_reader *reader, u64 address, struct ustack_rule *rule)

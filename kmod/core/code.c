@@ -1,83 +1,92 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * These recognise code by its instructions. What they find serves one frame and
- * is never cached; that they find nothing may be, unless the code was unreadable.
- */
+/* Reading code, and recognising it by its instructions. */
 #include "code.h"
-#include "pattern.h"
 
 #define SMALLEST_PAGE	4096
 #define CODE_BLOCK	64
 
 static bool read_between(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-			 u64 start, u64 end, struct ustack_code *code)
+			 u64 start, u64 end, bool patched, struct ustack_code *code)
 {
 	code->before = ustack_min(ustack_min(code->pc - mapping->start, code->pc - start),
 				  USTACK_PATTERN_REACH);
 	code->after = ustack_min(ustack_min(mapping->end - code->pc, end - code->pc),
 				 USTACK_PATTERN_REACH);
-	/* A call may be the last thing in its mapping. */
-	if (!code->before && !code->after)
+	if (mapping->end != mapping->start &&
+	    walk->ops->read_code(walk, mapping, code->pc - code->before, code->bytes,
+				 code->before + code->after, patched))
 		return true;
-	return walk->ops->read_code(walk, mapping, code->pc - code->before, code->bytes,
-				    code->before + code->after);
+	code->before = 0;
+	code->after = 0;
+	return false;
 }
 
-/* Reads around the PC, but nothing below @start. */
-static bool read_from(struct ustack_walk *walk, const struct ustack_mapping *mapping, u64 start,
-		      struct ustack_code *code)
+bool ustack_read_code_at(struct ustack_walk *walk, const struct ustack_mapping *mapping, u64 pc,
+			 bool patched, struct ustack_code *code)
 {
-	u64 page;
+	code->pc = pc;
+	return read_between(walk, mapping, mapping->start, mapping->end, patched, code);
+}
 
-	code->pc = walk->state.registers.pc;
-	page = code->pc - code->pc % SMALLEST_PAGE;
+const struct ustack_code *ustack_site_code(struct ustack_walk *walk, struct ustack_site *site)
+{
+	u64 page = ustack_lookup_address(walk) & -(u64)SMALLEST_PAGE;
+
+	if (site->reading != USTACK_CODE_UNREAD)
+		return site->reading == USTACK_CODE_MISSING ? NULL : &site->code;
+	site->reading = USTACK_CODE_WHOLE;
+	if (ustack_read_code_at(walk, site->mapping, walk->state.registers.pc, false, &site->code))
+		return &site->code;
+
 	/* The page next door may never have been touched. */
-	return read_between(walk, mapping, start, mapping->end, code) ||
-	       read_between(walk, mapping, start > page ? start : page, page + SMALLEST_PAGE, code);
+	site->cacheable = false;
+	site->reading = USTACK_CODE_PARTIAL;
+	if (read_between(walk, site->mapping, page, page + SMALLEST_PAGE, false, &site->code))
+		return &site->code;
+	site->reading = USTACK_CODE_MISSING;
+	return NULL;
 }
 
-static bool read_around(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-			struct ustack_code *code)
+const struct ustack_pattern *ustack_site_pattern(struct ustack_walk *walk, struct ustack_site *site,
+						 const struct ustack_pattern *patterns)
 {
-	return read_from(walk, mapping, mapping->start, code);
+	const struct ustack_code *code = ustack_site_code(walk, site);
+	struct ustack_match match;
+
+	return code && ustack_match_code(patterns, code, &match) ? match.pattern : NULL;
 }
 
-bool ustack_find_trampoline(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-			    const struct ustack_signal_layout **layout)
+enum ustack_call ustack_call_ending(const struct ustack_arch *arch, const struct ustack_code *code,
+				    s32 ahead, u64 *target)
+{
+	u32 end = code->before + ahead;
+	enum ustack_call call;
+	s64 distance = 0;
+
+	if (end > code->before + code->after || (code->pc + ahead) % arch->instruction_alignment)
+		return USTACK_NO_CALL;
+	call = arch->call_before(code->bytes + end, end, &distance);
+	*target = code->pc + ahead + distance;
+	return call;
+}
+
+void ustack_find_trampoline(struct ustack_walk *walk, struct ustack_site *site)
 {
 	/* A handler returns to the trampoline's start and nowhere else. */
-	bool look_back = walk->state.exact && (mapping->vdso || !walk->arch->short_trampolines);
+	bool look_back = walk->state.interrupted &&
+			 (site->mapping->vdso || !walk->arch->short_trampolines);
 	struct ustack_match match;
 	struct ustack_code code;
 
-	*layout = NULL;
-	if (!read_from(walk, mapping, look_back ? mapping->start : walk->state.registers.pc, &code))
-		return false;
+	if (!ustack_site_code(walk, site))
+		return;
+	code = site->code;
+	if (!look_back) {
+		memcpy(code.bytes, site->code.bytes + code.before, code.after);
+		code.before = 0;
+	}
 	if (ustack_match_code(walk->arch->trampolines, &code, &match))
-		*layout = match.pattern->signal;
-	return true;
-}
-
-bool ustack_find_clone(struct ustack_walk *walk, const struct ustack_mapping *mapping, bool *found)
-{
-	struct ustack_match match;
-	struct ustack_code code;
-
-	if (!read_around(walk, mapping, &code))
-		return false;
-	*found = ustack_match_code(walk->arch->clones, &code, &match);
-	return true;
-}
-
-bool ustack_find_landing_pad(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-			     u32 *size)
-{
-	struct ustack_code code = {};
-
-	if (!read_around(walk, mapping, &code))
-		return false;
-	*size = walk->arch->landing_pad(code.bytes + code.before);
-	return true;
+		site->signal = match.pattern->signal;
 }
 
 struct code_window {
@@ -95,7 +104,7 @@ static bool refill_code(struct ustack_window *window, u64 address)
 
 	window->size = 0;
 	if (address < mapping->start || address >= mapping->end ||
-	    !code->walk->ops->read_code(code->walk, mapping, address, code->block, size))
+	    !code->walk->ops->read_code(code->walk, mapping, address, code->block, size, false))
 		return false;
 	window->data = code->block;
 	window->start = address;
@@ -111,24 +120,23 @@ static bool rule_from_vdso(struct ustack_walk *walk, const struct ustack_mapping
 	return walk->arch->vdso_rule(&code.window, walk->state.registers.pc, rule);
 }
 
-bool ustack_rule_from_code(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-			   struct ustack_rule *rule)
+bool ustack_rule_from_code(struct ustack_walk *walk, struct ustack_site *site)
 {
 	struct ustack_match match;
-	struct ustack_code code;
 
-	if (mapping->vdso && walk->arch->vdso_rule)
-		return rule_from_vdso(walk, mapping, rule);
-	if (!read_around(walk, mapping, &code) || !ustack_match_code(walk->arch->stubs, &code, &match))
+	if (site->mapping->vdso && walk->arch->vdso_rule)
+		return rule_from_vdso(walk, site->mapping, &site->rule);
+	if (!ustack_site_code(walk, site) ||
+	    !ustack_match_code(walk->arch->stubs, &site->code, &match))
 		return false;
 	if (match.pattern->frame) {
-		*rule = *match.pattern->frame;
+		site->rule = *match.pattern->frame;
 		return true;
 	}
 	/* The others call nothing, so no return address leads into one. */
-	if (!walk->state.exact)
+	if (!walk->state.interrupted)
 		return false;
-	*rule = walk->arch->entry_rule;
-	rule->cfa_offset += match.pushed;
+	site->rule = walk->arch->entry_rule;
+	site->rule.cfa_offset += match.pushed;
 	return true;
 }

@@ -1,32 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the code at the current frame's PC says where tables say nothing, or mislead. */
+/* Reading the code at the current frame's PC, and what it says where tables say nothing. */
 #ifndef USTACK_CORE_CODE_H
 #define USTACK_CORE_CODE_H
 
-#include "walk.h"
+#include "site.h"
 
-/*
- * Sets @layout if the frame is a signal trampoline's, and clears it otherwise.
- * Returns false if the code could not be read.
- */
-bool ustack_find_trampoline(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-			    const struct ustack_signal_layout **layout);
+/* The bytes around the PC, read at the first call; NULL if they cannot be. */
+const struct ustack_code *ustack_site_code(struct ustack_walk *walk, struct ustack_site *site);
 
-/*
- * Sets @found if the PC, which is exact, lies around the system call of the C
- * library's clone(). Returns false if the code could not be read.
- */
-bool ustack_find_clone(struct ustack_walk *walk, const struct ustack_mapping *mapping, bool *found);
+/* The first of @patterns in which the PC stands, or NULL. */
+const struct ustack_pattern *ustack_site_pattern(struct ustack_walk *walk, struct ustack_site *site,
+						 const struct ustack_pattern *patterns);
 
-/*
- * Sets @size to that of the landing pad at the PC, which is exact, or to 0.
- * Returns false if the code could not be read.
- */
-bool ustack_find_landing_pad(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-			     u32 *size);
+/* Reads the bytes of @mapping around @pc; none if they cannot be. */
+bool ustack_read_code_at(struct ustack_walk *walk, const struct ustack_mapping *mapping, u64 pc,
+			 bool patched, struct ustack_code *code);
 
-/* Gives the rule in a PLT stub, or in a vDSO that has no tables. */
-bool ustack_rule_from_code(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-			   struct ustack_rule *rule);
+/* The call that ends @ahead bytes after the PC of @code. For a direct one, sets @target. */
+enum ustack_call ustack_call_ending(const struct ustack_arch *arch, const struct ustack_code *code,
+				    s32 ahead, u64 *target);
+
+/* Sets site->signal if the frame is a signal trampoline's. */
+void ustack_find_trampoline(struct ustack_walk *walk, struct ustack_site *site);
+
+/* Sets site->rule in a PLT stub, or in a vDSO that has no tables. */
+bool ustack_rule_from_code(struct ustack_walk *walk, struct ustack_site *site);
 
 #endif /* USTACK_CORE_CODE_H */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The reader of .eh_frame: a bounded subset, with no expression evaluator. */
+/* The reader of .eh_frame. */
 #ifndef USTACK_CORE_EH_FRAME_H
 #define USTACK_CORE_EH_FRAME_H
 
@@ -13,9 +13,9 @@
 /* The columns of a CFI row that we follow. */
 struct ustack_cfi_row {
 	struct ustack_rule rule;
+	u32 saved_columns;	/* a bit for each one that is saved beside the CFA */
 	bool cfa_unsupported;
 	bool ra_undefined;
-	bool sp_overridden;
 };
 
 struct ustack_cie {

@@ -268,9 +268,10 @@ static void read_sections(struct ustack_elf_parser *parser, const struct header 
 	}
 }
 
-/* Go's linker leaves the build ID out of PT_NOTE. */
-static void read_note_sections(struct ustack_elf_parser *parser, const struct header *header)
+/* Go's linker leaves the build ID out of PT_NOTE. A walk can do without it. */
+static void read_note_sections(struct ustack_elf_parser own, const struct header *header)
 {
+	struct ustack_elf_parser *parser = &own;
 	struct section section;
 
 	for (u32 i = 0; i < ustack_min(header->nr_sections, MAX_SECTIONS) &&
@@ -278,6 +279,7 @@ static void read_note_sections(struct ustack_elf_parser *parser, const struct he
 		if (section.type == SECTION_NOTE)
 			read_notes(parser, &section.region, section.alignment);
 	}
+	parser->elf->build_id_unavailable = parser->unavailable;
 }
 
 static enum ustack_fault parse(struct ustack_elf_parser *parser)
@@ -330,7 +332,7 @@ static enum ustack_fault parse(struct ustack_elf_parser *parser)
 	/* An index needs to know where .eh_frame ends, and it may have no terminator. */
 	if (!has_hdr || ustack_elf_needs_index(elf))
 		read_sections(parser, &header, &startup);
-	read_note_sections(parser, &header);
+	read_note_sections(*parser, &header);
 	ustack_elf_read_dynamic(parser, &dynamic, &startup);
 	ustack_elf_find_entries(parser, &startup, header.entry_point);
 	return USTACK_FAULT_NONE;

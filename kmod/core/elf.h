@@ -32,6 +32,7 @@ struct ustack_elf {
 	u32 entries[USTACK_ELF_ENTRIES];
 	u8 build_id[USTACK_ELF_BUILD_ID];
 	u8 build_id_size;
+	bool build_id_unavailable;	/* the sections that may hold one could not be read */
 	u8 nr_segments;
 	u8 nr_entries;
 	/* Set if the file points at a table that cannot be there. */

@@ -23,7 +23,7 @@ struct ustack_chunk {
 	/* Then each row's start, the packed rules, and each row's rule. */
 };
 
-/* About 34 KiB. Needs no initialisation. */
+/* About 40 KiB. Needs no initialisation. */
 struct ustack_chunk_scratch {
 	u32 nr_rows;
 	u32 nr_rules;

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The first byte holds kind, origin and marks. A rule without a step then has
- * its fault. A step has a byte for the CFA's register and kind, its offset and,
- * unless it is plain, its addend and index; then a byte with a code for each
- * place, and what those codes call for.
+ * The first byte holds kind and origin, and says whether a byte of marks follows.
+ * A rule without a step then has its fault. A step has a byte for the CFA's
+ * register and kind, its offset and, unless it is plain, its addend; then a byte
+ * with a code for each place but SP's, and what those codes call for. The few
+ * rules for SP come last, announced by a mark of their own.
  */
 #include "pack.h"
 
@@ -13,6 +14,9 @@ enum place_code {
 	CODE_AT_CFA,	/* an offset follows */
 	CODE_OTHER,	/* a byte for base and kind, and an offset */
 };
+
+#define HAS_MARKS	0x80
+#define MARK_SP		0x80
 
 #define DIGIT_BITS	7
 #define DIGIT_MORE	0x80
@@ -42,24 +46,39 @@ static inline const u8 *get_offset(const u8 *in, s32 *offset)
 	return in;
 }
 
+static u8 *put_place(u8 *out, const struct ustack_place *place)
+{
+	*out++ = place->base | place->kind << 5;
+	return put_offset(out, place->offset);
+}
+
+static const u8 *get_place(const u8 *in, struct ustack_place *place)
+{
+	place->base = *in & 31;
+	place->kind = *in++ >> 5;
+	return get_offset(in, &place->offset);
+}
+
 u32 ustack_rule_pack(const struct ustack_rule *rule, u8 packed[USTACK_MAX_PACKED])
 {
+	const struct ustack_place *sp = &rule->saved[USTACK_TRACK_SP];
+	u8 marks = rule->marks | (sp->kind != USTACK_PLACE_SAME ? MARK_SP : 0);
 	u8 *out = packed, *codes;
 
-	*out++ = rule->kind | rule->origin << 3 | rule->marks << 6;
+	*out++ = rule->kind | rule->origin << 3 | (marks ? HAS_MARKS : 0);
+	if (marks)
+		*out++ = marks;
 	if (rule->kind != USTACK_KIND_STEP) {
 		*out++ = rule->fault;
 		return out - packed;
 	}
 	*out++ = rule->cfa_register | rule->cfa_kind << 5;
 	out = put_offset(out, rule->cfa_offset);
-	if (rule->cfa_kind != USTACK_CFA_REGISTER) {
+	if (rule->cfa_kind != USTACK_CFA_REGISTER)
 		out = put_offset(out, rule->cfa_addend);
-		*out++ = rule->cfa_index;
-	}
 	codes = out++;
 	*codes = 0;
-	for (u32 track = 0; track < USTACK_TRACKED; track++) {
+	for (u32 track = 0; track < USTACK_TRACK_SP; track++) {
 		const struct ustack_place *place = &rule->saved[track];
 
 		if (place->kind == USTACK_PLACE_SAME)
@@ -70,45 +89,48 @@ u32 ustack_rule_pack(const struct ustack_rule *rule, u8 packed[USTACK_MAX_PACKED
 		}
 		if (place->kind == USTACK_PLACE_AT_CFA) {
 			*codes |= CODE_AT_CFA << (2 * track);
+			out = put_offset(out, place->offset);
 		} else {
 			*codes |= CODE_OTHER << (2 * track);
-			*out++ = place->base | place->kind << 5;
+			out = put_place(out, place);
 		}
-		out = put_offset(out, place->offset);
 	}
+	if (marks & MARK_SP)
+		out = put_place(out, sp);
 	return out - packed;
 }
 
 void ustack_rule_unpack(const u8 *packed, struct ustack_rule *rule)
 {
 	struct ustack_place *place = rule->saved;
-	const u8 *in = packed + 2;
+	const u8 *in = packed + 1;
+	u8 marks = packed[0] & HAS_MARKS ? *in++ : 0;
 
 	ustack_rule_reset(rule, packed[0] & 7);
-	rule->origin = packed[0] >> 3 & 7;
-	rule->marks = packed[0] >> 6;
+	rule->origin = packed[0] >> 3 & 15;
+	rule->marks = marks & ~MARK_SP;
 	if (rule->kind != USTACK_KIND_STEP) {
-		rule->fault = packed[1];
+		rule->fault = *in;
 		return;
 	}
-	rule->cfa_register = packed[1] & 31;
-	rule->cfa_kind = packed[1] >> 5;
+
+	rule->cfa_register = *in & 31;
+	rule->cfa_kind = *in++ >> 5;
 	in = get_offset(in, &rule->cfa_offset);
-	if (rule->cfa_kind != USTACK_CFA_REGISTER) {
+	if (rule->cfa_kind != USTACK_CFA_REGISTER)
 		in = get_offset(in, &rule->cfa_addend);
-		rule->cfa_index = *in++;
-	}
+
 	for (u32 codes = *in++; codes; codes >>= 2, place++) {
 		if ((codes & 3) == CODE_SAME)
 			continue;
 		place->kind = USTACK_PLACE_AT_CFA;
-		if ((codes & 3) == CODE_OTHER) {
-			place->base = *in & 31;
-			place->kind = *in++ >> 5;
-		}
 		if ((codes & 3) == CODE_BELOW_CFA)
 			place->offset = -8;
-		else
+		else if ((codes & 3) == CODE_AT_CFA)
 			in = get_offset(in, &place->offset);
+		else
+			in = get_place(in, place);
 	}
+	if (marks & MARK_SP)
+		get_place(in, &rule->saved[USTACK_TRACK_SP]);
 }

@@ -2,6 +2,13 @@
 /* Matches instruction patterns around a PC. */
 #include "pattern.h"
 
+const struct ustack_rule ustack_false_row = {
+	.kind = USTACK_KIND_UNSUPPORTED,
+	.fault = USTACK_FAULT_FALSE_ROW,
+};
+
+const struct ustack_rule ustack_outermost = { .kind = USTACK_KIND_OUTERMOST };
+
 static bool matches_at(const struct ustack_pattern *pattern, const struct ustack_code *code, u32 at)
 {
 	u32 next = code->before - at;
@@ -28,12 +35,12 @@ static bool match_pattern(const struct ustack_pattern *pattern, const struct ust
 	match->at = 0;
 	match->pushed = pattern->pushed;
 	for (u32 i = 0; i < USTACK_PATTERN_LENGTH && pattern->code[i].size; i++) {
-		if (matches_at(pattern, code, match->at))
+		if (i >= pattern->first && matches_at(pattern, code, match->at))
 			return true;
 		match->at += pattern->code[i].size;
 		match->pushed += pattern->code[i].pushed;
 	}
-	return pattern->signal && matches_at(pattern, code, match->at);
+	return pattern->past_end && matches_at(pattern, code, match->at);
 }
 
 bool ustack_match_code(const struct ustack_pattern *patterns, const struct ustack_code *code,

@@ -6,7 +6,7 @@
 #include "arch.h"
 
 #define USTACK_PATTERN_LENGTH	6	/* instructions */
-#define USTACK_PATTERN_REACH	28	/* bytes */
+#define USTACK_PATTERN_REACH	32	/* bytes */
 
 struct ustack_instruction {
 	u8 size;
@@ -20,8 +20,12 @@ struct ustack_pattern {
 	u8 alignment;
 	/* In a stub: what lies on the stack at its start, beyond a function's entry. */
 	u8 pushed;
-	/* In a stub that has a frame, and so may call: its rule throughout. */
+	/* The instructions before this one are only context: the PC does not count at them. */
+	u8 first;
+	/* In a correction, or a stub that has a frame and so may call: its rule throughout. */
 	const struct ustack_rule *frame;
+	/* The PC also counts just after the last instruction. */
+	bool past_end;
 	/* In a trampoline: the frame that it returns through. */
 	const struct ustack_signal_layout *signal;
 };
@@ -34,6 +38,10 @@ struct ustack_code {
 	u8 bytes[2 * USTACK_PATTERN_REACH];
 };
 
+/* The rules of corrections that end a walk. */
+extern const struct ustack_rule ustack_false_row;
+extern const struct ustack_rule ustack_outermost;
+
 struct ustack_match {
 	const struct ustack_pattern *pattern;
 	u32 at;		/* bytes from its start to the PC */
@@ -41,8 +49,8 @@ struct ustack_match {
 };
 
 /*
- * Finds the first pattern in which the PC stands at an instruction or, in a
- * trampoline, just after the last one.
+ * Finds the first pattern in which the PC stands at an instruction or, where the
+ * pattern allows it, just after the last one.
  */
 bool ustack_match_code(const struct ustack_pattern *patterns, const struct ustack_code *code,
 		       struct ustack_match *match);

@@ -31,28 +31,10 @@ struct answer {
 };
 
 static const struct ustack_rule hole = { .kind = USTACK_KIND_HOLE };
-static const struct ustack_rule wrong_plt_row = {
-	.kind = USTACK_KIND_HOLE,
-	.origin = USTACK_FROM_SFRAME,
-	.fault = USTACK_FAULT_KNOWN_WRONG,
-};
-
-/* GNU ld describes .plt.got, which pushes nothing, as if it had pushed a word. */
-static bool is_wrong_plt_row(const struct ustack_reader *reader, const struct ustack_rule *rule)
-{
-	const struct ustack_arch *arch = reader->elf->arch;
-	const struct ustack_sframe_fde *fde = &reader->sframe.fde;
-
-	return arch == &ustack_arch_x86_64 && rule->kind == USTACK_KIND_STEP && fde->repeat &&
-	       fde->nr_rows == 1 && rule->cfa_register == arch->sp && rule->cfa_offset == 16;
-}
-
 static struct answer ask_sframe(struct ustack_reader *reader, u64 address)
 {
 	const struct ustack_span *span = ustack_sframe_lookup(reader, address);
 
-	if (is_wrong_plt_row(reader, &span->rule))
-		return (struct answer){ &wrong_plt_row, span->end };
 	return (struct answer){ &span->rule, span->end };
 }
 
@@ -63,55 +45,111 @@ static struct answer ask_eh_frame(struct ustack_reader *reader, u64 address)
 	return (struct answer){ &span->rule, span->end };
 }
 
+static bool same_place(const struct ustack_rule *a, const struct ustack_rule *b, u32 track)
+{
+	return a->saved[track].kind == b->saved[track].kind &&
+	       a->saved[track].base == b->saved[track].base &&
+	       a->saved[track].offset == b->saved[track].offset;
+}
+
+static bool same_cfa(const struct ustack_rule *a, const struct ustack_rule *b)
+{
+	return a->cfa_kind == b->cfa_kind && a->cfa_register == b->cfa_register &&
+	       a->cfa_offset == b->cfa_offset && a->cfa_addend == b->cfa_addend;
+}
+
+/* Makes @rule the plain one that it gives at @address, and returns up to where it does. */
+static u64 settle(struct ustack_rule *rule, u64 address)
+{
+	u64 entry = address & ~15ULL, threshold = entry + rule->cfa_addend;
+
+	if (rule->cfa_kind != USTACK_CFA_PLT)
+		return USTACK_NO_LIMIT;
+	ustack_rule_settle(rule, address);
+	return address < threshold ? threshold : ustack_end_of(entry, 16);
+}
+
+/* Whether both lead to the same caller at @address. Lowers @end to where that may change. */
+static bool agree(const struct ustack_rule *a, const struct ustack_rule *b, u64 address, u64 *end)
+{
+	struct ustack_rule plain_a, plain_b;
+
+	if (a->kind != b->kind || (a->marks ^ b->marks) & USTACK_MARK_SIGNAL ||
+	    !same_place(a, b, USTACK_TRACK_RA) || !same_place(a, b, USTACK_TRACK_FP))
+		return false;
+	if (!same_place(a, b, USTACK_TRACK_SP) && !(a->marks & USTACK_MARK_SIGNAL))
+		return false;
+	if (same_cfa(a, b))
+		return true;
+	plain_a = *a;
+	plain_b = *b;
+	*end = ustack_min(*end, ustack_min(settle(&plain_a, address), settle(&plain_b, address)));
+	return same_cfa(&plain_a, &plain_b);
+}
+
+static const struct ustack_rule *with_marks(struct ustack_reader *reader,
+					    const struct ustack_rule *rule, u8 marks)
+{
+	if (!marks)
+		return rule;
+	reader->answer = *rule;
+	reader->answer.marks |= marks;
+	return &reader->answer;
+}
+
 /*
- * Assemblers drop some CFI without a word and write an ordinary row. That shows
- * only in @cfi, the .eh_frame rule for the address that SFrame has just answered.
+ * Assemblers and linkers derive .sframe from the same directives as .eh_frame, and
+ * many have done so wrongly. So where the two differ, .eh_frame answers.
  */
-static bool is_mistranslated(const struct ustack_reader *reader, const struct ustack_rule *cfi)
-{
-	const struct ustack_arch *arch = reader->elf->arch;
-	u8 version = reader->sframe.header.version;
-
-	if (cfi->fault == USTACK_FAULT_SP_RULE)
-		return true;
-	if (version >= 3)
-		return false;
-	if (cfi->kind == USTACK_KIND_OUTERMOST)
-		return true;
-	if (cfi->kind != USTACK_KIND_STEP)
-		return false;
-	if (cfi->marks & USTACK_MARK_SIGNAL)
-		return true;
-	if (arch != &ustack_arch_s390x &&
-	    cfi->saved[USTACK_TRACK_RA].kind == USTACK_PLACE_IN_REGISTER)
-		return true;
-	/* Version 1 also gets PLTs with IBT wrong, and takes any CFA register for SP. */
-	return version == 1 && (reader->sframe.fde.repeat ||
-				(cfi->cfa_register != arch->sp &&
-				 cfi->cfa_register != arch->tracked[USTACK_TRACK_FP]));
-}
-
-/* How much a rule tells: a way on or a firm stop, then a fault, then nothing. */
-static int worth(const struct ustack_rule *rule)
-{
-	if (rule->kind == USTACK_KIND_HOLE)
-		return 0;
-	return rule->kind == USTACK_KIND_BAD_TABLE ? 1 : 2;
-}
-
 static struct answer ask_both(struct ustack_reader *reader, bool sframe_first, u64 address)
 {
 	struct answer cfi = ask_eh_frame(reader, address);
-	struct answer answer = ask_sframe(reader, address);
-	int lead = worth(cfi.rule) - worth(answer.rule);
+	struct answer sframe = ask_sframe(reader, address);
 
-	answer.end = ustack_min(answer.end, cfi.end);
-	if (answer.rule->kind == USTACK_KIND_UNAVAILABLE)
-		return answer;
-	if (cfi.rule->kind == USTACK_KIND_UNAVAILABLE || lead > 0 ||
-	    (!lead && (!sframe_first || is_mistranslated(reader, cfi.rule))))
-		answer.rule = cfi.rule;
-	return answer;
+	cfi.end = ustack_min(cfi.end, sframe.end);
+	if (cfi.rule->kind == USTACK_KIND_UNAVAILABLE || sframe.rule->kind == USTACK_KIND_HOLE)
+		return cfi;
+	if (sframe.rule->kind == USTACK_KIND_UNAVAILABLE || cfi.rule->kind == USTACK_KIND_HOLE ||
+	    cfi.rule->kind == USTACK_KIND_BAD_TABLE)
+		cfi.rule = sframe.rule;
+	else if (!agree(sframe.rule, cfi.rule, address, &cfi.end))
+		cfi.rule = with_marks(reader, cfi.rule, USTACK_MARK_CONFLICT);
+	else if (sframe_first)
+		cfi.rule = with_marks(reader, sframe.rule, cfi.rule->marks & USTACK_MARK_EH_RETURN);
+	return cfi;
+}
+
+/*
+ * Assembly often has an FDE and no directive in it, which claims that SP never
+ * moves. If the function begins by moving it, that row is false from there on.
+ */
+static void check_undescribed_prologue(struct ustack_reader *reader,
+				       const struct ustack_region *segment, u64 address,
+				       struct answer *answer)
+{
+	const struct ustack_arch *arch = reader->elf->arch;
+	const struct ustack_eh_state *eh = &reader->eh;
+	u8 code[USTACK_PROLOGUE_SIZE] = { 0 };
+	u64 start = eh->fde.start - segment->address;
+	u32 moved_at;
+
+	if (!arch->sp_moves_after || eh->span.rule.kind != USTACK_KIND_STEP ||
+	    eh->machine.location != eh->fde.start || eh->machine.next_location < eh->fde.end ||
+	    !same_cfa(&eh->span.rule, &arch->entry_rule) || eh->fde.start < segment->address)
+		return;
+	if (!ustack_window_read(reader->windows[USTACK_STREAM_CODE], segment->offset + start, code,
+				ustack_min(sizeof(code), segment->size - start))) {
+		ustack_rule_fail(&reader->answer, USTACK_FROM_EH_FRAME, USTACK_FAULT_UNAVAILABLE);
+		answer->rule = &reader->answer;
+		return;
+	}
+	moved_at = arch->sp_moves_after(code);
+	if (address - eh->fde.start < moved_at) {
+		answer->end = ustack_min(answer->end, eh->fde.start + moved_at);
+	} else if (moved_at) {
+		ustack_rule_fail(&reader->answer, USTACK_FROM_EH_FRAME, USTACK_FAULT_FALSE_ROW);
+		answer->rule = &reader->answer;
+	}
 }
 
 /* Lets a known function entry split the hole at file offset @offset. Returns its new end. */
@@ -164,6 +202,9 @@ u64 ustack_borrow_rule(struct ustack_reader *reader, enum ustack_tables tables, 
 	else if (tables != USTACK_TABLES_NONE)
 		answer = ask_both(reader, tables == USTACK_TABLES_SFRAME_FIRST, address);
 
+	if (tables != USTACK_TABLES_NONE && tables != USTACK_TABLES_SFRAME &&
+	    answer.rule->kind == USTACK_KIND_STEP)
+		check_undescribed_prologue(reader, segment, address, &answer);
 	*rule = answer.rule;
 	end = offset + ustack_min(end - offset, answer.end - address);
 	if (answer.rule->kind == USTACK_KIND_HOLE)

@@ -13,6 +13,7 @@ enum ustack_stream {
 	USTACK_STREAM_SFRAME_ROWS,
 	USTACK_STREAM_EH_SEARCH,
 	USTACK_STREAM_EH_RECORDS,
+	USTACK_STREAM_CODE,
 	USTACK_STREAMS,
 };
 
@@ -25,6 +26,7 @@ struct ustack_reader {
 	u64 work;
 	struct ustack_sframe_state sframe;
 	struct ustack_eh_state eh;
+	struct ustack_rule answer;	/* where that is neither table's rule as it stands */
 };
 
 /*

@@ -15,12 +15,12 @@ static inline const struct ustack_mapping *ustack_mapping_at(struct ustack_walk 
 			return mapping;
 		mapping++;
 	}
-	mapping = &walk->recent[walk->nr_mappings++ % USTACK_RECENT_MAPPINGS];
+	mapping = &walk->last_found;
 	*mapping = (struct ustack_mapping){ .kind = USTACK_MAPPING_UNMAPPED };
 	walk->ops->find_mapping(walk, address, mapping);
 	/* These may be different next time, so no address is to find them again. */
-	if (mapping->kind == USTACK_MAPPING_UNMAPPED || mapping->kind == USTACK_MAPPING_UNAVAILABLE)
-		mapping->end = mapping->start;
+	if (mapping->kind != USTACK_MAPPING_UNMAPPED && mapping->kind != USTACK_MAPPING_UNAVAILABLE)
+		walk->recent[walk->nr_mappings++ % USTACK_RECENT_MAPPINGS] = *mapping;
 	return mapping;
 }
 

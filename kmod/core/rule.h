@@ -45,14 +45,14 @@ enum ustack_fault {
 	USTACK_FAULT_CFA_SHAPE,
 	USTACK_FAULT_RA_SHAPE,
 	USTACK_FAULT_SP_RULE,
-	USTACK_FAULT_KNOWN_WRONG,	/* a hole in place of a row that linkers get wrong */
+	USTACK_FAULT_FALSE_ROW,		/* the code is known not to do what its row says */
 };
 
 /* How to get the canonical frame address; "base" is cfa_register + cfa_offset. */
 enum ustack_cfa_kind {
 	USTACK_CFA_REGISTER,		/* base */
 	USTACK_CFA_LOADED,		/* *(base) + cfa_addend */
-	USTACK_CFA_INDEXED,		/* *(base + 8 * cfa_index) + cfa_addend */
+	USTACK_CFA_EXPRESSION,		/* the value of the one at file offset cfa_offset */
 	USTACK_CFA_PLT,			/* base, plus 8 once (pc & 15) >= cfa_addend */
 };
 
@@ -63,6 +63,10 @@ enum ustack_place_kind {
 	USTACK_PLACE_AT_CFA,		/* *(CFA + offset) */
 	USTACK_PLACE_AT_REGISTER,	/* *(base + offset) */
 	USTACK_PLACE_IN_REGISTER,	/* base + offset */
+	USTACK_PLACE_IS_CFA,		/* CFA + offset */
+	/* For these two, offset is the file offset of a DWARF expression. */
+	USTACK_PLACE_AT_EXPRESSION,
+	USTACK_PLACE_IS_EXPRESSION,
 };
 
 struct ustack_place {
@@ -76,11 +80,19 @@ enum ustack_tracked {
 	USTACK_TRACK_RA,
 	USTACK_TRACK_FP,
 	USTACK_TRACK_EXTRA,
-	USTACK_TRACKED = USTACK_TRACK_EXTRA + 2,
+	USTACK_TRACK_SP = USTACK_TRACK_EXTRA + 2,	/* "same" means that the CFA gives it */
+	USTACK_TRACKED,
 };
 
 #define USTACK_MARK_SIGNAL	0x1	/* the caller was interrupted: its PC is exact */
 #define USTACK_MARK_SIGNED_RA	0x2	/* by arm64 pointer authentication */
+#define USTACK_MARK_CONFLICT	0x4	/* .sframe is damaged here, or says otherwise */
+#define USTACK_MARK_EH_RETURN	0x8	/* it saves what __builtin_eh_return() needs */
+/* The marks that a table states, as opposed to those that its reader works out. */
+#define USTACK_STATED_MARKS	(USTACK_MARK_SIGNAL | USTACK_MARK_SIGNED_RA)
+
+/* Real ones have up to 20 bytes. The length must fit the first byte of its LEB128 number. */
+#define USTACK_MAX_EXPRESSION	127
 
 /*
  * Fields that do not apply are zero, so rules compare as bytes. SFrame
@@ -93,7 +105,7 @@ struct ustack_rule {
 	u8 marks;
 	u8 cfa_kind;
 	u8 cfa_register;
-	u16 cfa_index;
+	u16 reserved;
 	s32 cfa_offset;
 	s32 cfa_addend;
 	struct ustack_place saved[USTACK_TRACKED];
@@ -129,10 +141,8 @@ static inline void ustack_rule_fail(struct ustack_rule *rule, enum ustack_origin
 	case USTACK_FAULT_CFA_SHAPE:
 	case USTACK_FAULT_RA_SHAPE:
 	case USTACK_FAULT_SP_RULE:
+	case USTACK_FAULT_FALSE_ROW:
 		ustack_rule_reset(rule, USTACK_KIND_UNSUPPORTED);
-		break;
-	case USTACK_FAULT_KNOWN_WRONG:
-		ustack_rule_reset(rule, USTACK_KIND_HOLE);
 		break;
 	default:
 		ustack_rule_reset(rule, USTACK_KIND_BAD_TABLE);

@@ -8,7 +8,8 @@
  */
 #include "pattern.h"
 
-enum { R2 = 2, R11 = 11, R12, R13, R14, R15 };
+enum { R2 = 2, R4 = 4, R5, R11 = 11, R12, R13, R14, R15, F0 };
+enum { SIGNAL_ILL = 4, SIGNAL_TRAP, SIGNAL_FPE = 8 };
 
 #define SAVE_AREA	160
 
@@ -26,6 +27,7 @@ static const struct ustack_signal_layout plain_frame = {
 
 static const struct ustack_signal_layout rt_frame = {
 	.pc = 344,
+	.info = 168,
 	.registers = {
 		352, 360, 368, 376, 384, 392, 400, 408, 416, 424, 432, 440, 448, 456, 464, 472,
 		552, 568, 584, 600, 560, 576, 592, 608, 616, 632, 648, 664, 624, 640, 656, 672,
@@ -46,7 +48,6 @@ static const struct ustack_signal_layout rt_frame = {
 #define AGHI_R0		{ 4, { 0xa7, 0x0b }, { 0, 0, 0xff, 0xff } }
 #define SRLG_R1_R0	{ 6, { 0xeb, 0x10, 0, 1, 0, 0x0c } }
 #define MVC_LINK_MAP	{ 6, { 0xd2, 0x07, 0xf0, 48, 0x10, 8 } }
-#define BR_R1		{ 2, { 0x07, 0xf1 } }
 #define BASR_R1		{ 2, { 0x0d, 0x10 } }
 #define BASR_R0_R1	{ 2, { 0x0d, 0x01 } }
 #define LGHI_R1(n)	{ 4, { 0xa7, 0x19, (n) >> 8, (n) & 0xff } }
@@ -64,10 +65,18 @@ static const struct ustack_signal_layout rt_frame = {
 #define LMG_R11_R15	{ 6, { 0xeb, 0xbf, 0xf0, 248, 0, 0x04 } }
 #define LA_R2_R12	{ 4, { 0x41, 0x22, 0xc0, 0 } }
 #define JG		{ 6, { 0xc0, 0xf4 }, FROM_2 }
+#define BR(r)		{ 2, { 0x07, 0xf0 | (r) } }
+#define NOP		{ 4, { 0x47 } }
+#define J_INTO_ITSELF	{ 4, { 0xa7, 0xf4, 0, 1 } }
+#define LMG_R6_R13_R1	{ 6, { 0xeb, 0x6d, 0x10, 0, 0, 0x04 } }
+#define LGR_R15_R5	{ 4, { 0xb9, 0x04, 0, 0xf5 } }
+#define LD_F15		{ 4, { 0x68, 0xf0, 0xf0 }, { 0, 0, 0x0f, 0xff } }
+/* From 1,024 to 2,047 bytes above SP. */
+#define LMG_R6_R15_FAR	{ 6, { 0xeb, 0x6f, 0xf4, 0, 0, 0x04 }, { 0, 0, 0x03, 0xff } }
 
 static const struct ustack_pattern trampolines[] = {
-	{ { SVC(119) }, .alignment = 2, .signal = &plain_frame },
-	{ { SVC(173) }, .alignment = 2, .signal = &rt_frame },
+	{ { SVC(119) }, .alignment = 2, .past_end = true, .signal = &plain_frame },
+	{ { SVC(173) }, .alignment = 2, .past_end = true, .signal = &rt_frame },
 	{}
 };
 
@@ -83,13 +92,13 @@ static const struct ustack_rule destructors_frame = {
 
 static const struct ustack_pattern stubs[] = {
 	/* The psABI's PLT header and entry, which IFUNC stubs copy. */
-	{ { STG_INDEX, LARL_R1, MVC_LINK_MAP, LG_R1_R1, BR_R1 }, .alignment = 4 },
-	{ { LARL_R1, LG_R1_R1, BR_R1, BASR_R1, LGF_INDEX, JG }, .alignment = 4 },
+	{ { STG_INDEX, LARL_R1, MVC_LINK_MAP, LG_R1_R1, BR(1) }, .alignment = 4 },
+	{ { LARL_R1, LG_R1_R1, BR(1), BASR_R1, LGF_INDEX, JG }, .alignment = 4 },
 	/* mold's header, in two parts, and its entries. */
 	{ { SGR_R0_R1, AGHI_R0, SRLG_R1_R0, AGR_R0_R1, STG_R0_INDEX }, .alignment = 16 },
-	{ { STG_R0_INDEX, LARL_R1, MVC_LINK_MAP, LG_R1_R1, BR_R1 }, .alignment = 2 },
+	{ { STG_R0_INDEX, LARL_R1, MVC_LINK_MAP, LG_R1_R1, BR(1) }, .alignment = 2 },
 	{ { LARL_R1, LG_R1_R1, BASR_R0_R1 }, .alignment = 16 },
-	{ { LARL_R1, LG_R1_R1, BR_R1 }, .alignment = 16 },
+	{ { LARL_R1, LG_R1_R1, BR(1) }, .alignment = 16 },
 	/* The destructors' caller, in two parts, and the leaf that it ends with. */
 	{ { CLI_R11_0, JNE, LARL_R1, LTG_R1_R1, JE }, .alignment = 2, .frame = &destructors_frame },
 	{ { LGRL_R2, BRASL_R14, BRASL_R14, MVI_R11_1, LMG_R11_R15 }, .alignment = 2,
@@ -107,19 +116,100 @@ static const struct ustack_pattern clones[] = {
 	{}
 };
 
+/* Where glibc's longjmp() keeps its target once it has begun to load it. */
+static const struct ustack_rule jump_target = {
+	.kind = USTACK_KIND_STEP,
+	.origin = USTACK_FROM_ENTRY,
+	.cfa_register = R5,
+	.cfa_offset = SAVE_AREA,
+	.saved[USTACK_TRACK_RA] = { .kind = USTACK_PLACE_IN_REGISTER, .base = R4 },
+};
+
+static const struct ustack_pattern corrections[] = {
+	/* longjmp() has no directives. Some builds have a probe's nop before its branch. */
+	{ { LMG_R6_R13_R1, LGR_R15_R5, NOP, BR(R4) }, .alignment = 2, .first = 1,
+	  .frame = &jump_target },
+	{ { LMG_R6_R13_R1, LGR_R15_R5, BR(R4) }, .alignment = 2, .first = 1, .frame = &jump_target },
+	/* libgcc leaves for a landing pad as if it were returning. */
+	{ { LD_F15, LMG_R6_R15_FAR, BR(R14) }, .alignment = 2, .first = 2,
+	  .frame = &ustack_false_row },
+	{}
+};
+
+static const struct ustack_pattern empty_functions[] = {
+	{ { BR(R14) }, .alignment = 2 },
+	{ { NOP, BR(R14) }, .alignment = 2 },
+	{}
+};
+
+/* __builtin_trap() jumps to its own second halfword, which is no instruction. */
+static const struct ustack_pattern traps[] = {
+	{ { J_INTO_ITSELF }, .alignment = 2, .first = 1, .past_end = true },
+	{}
+};
+
+/* Relative operands count halfwords from the start of their instruction. */
+static s64 relative16(const u8 *code)
+{
+	return 2LL * (s16)(code[2] << 8 | code[3]);
+}
+
+static s64 relative32(const u8 *code)
+{
+	return 2LL * (s32)((u32)code[2] << 24 | code[3] << 16 | code[4] << 8 | code[5]);
+}
+
+/* brasl and bras; basr, unless its target is r0, which is no branch; bas. */
+static enum ustack_call call_before(const u8 *end, u32 size, s64 *distance)
+{
+	if (size >= 6 && end[-6] == 0xc0 && (end[-5] & 0xf) == 5) {
+		*distance = relative32(end - 6) - 6;
+		return USTACK_DIRECT_CALL;
+	}
+	if (size >= 4 && end[-4] == 0xa7 && (end[-3] & 0xf) == 5) {
+		*distance = relative16(end - 4) - 4;
+		return USTACK_DIRECT_CALL;
+	}
+	if ((size >= 2 && end[-2] == 0x0d && end[-1] & 0xf) || (size >= 4 && end[-4] == 0x4d))
+		return USTACK_INDIRECT_CALL;
+	return USTACK_NO_CALL;
+}
+
+/* libffi points r14 into a table of its own, and jumps. Only it keeps a CFA in r13. */
+static bool calls_by_jump(const struct ustack_rule *rule)
+{
+	return rule->kind == USTACK_KIND_STEP && rule->cfa_kind == USTACK_CFA_REGISTER &&
+	       rule->cfa_register == R13 && rule->cfa_offset == SAVE_AREA;
+}
+
+/*
+ * GCC's branch thunks pose as signal frames that have interrupted their target.
+ * That for r14 is a return. Any other may be a call or a jump within a function.
+ */
+static bool correct_row(struct ustack_rule *rule)
+{
+	u32 ra = rule->saved[USTACK_TRACK_RA].kind;
+
+	if (!(rule->marks & USTACK_MARK_SIGNAL) || rule->cfa_register != R15 ||
+	    rule->cfa_offset != SAVE_AREA)
+		return false;
+	if (ra == USTACK_PLACE_SAME)
+		rule->marks &= ~USTACK_MARK_SIGNAL;
+	else if (ra == USTACK_PLACE_IN_REGISTER)
+		*rule = ustack_false_row;
+	return ra == USTACK_PLACE_SAME || ra == USTACK_PLACE_IN_REGISTER;
+}
+
 static u32 landing_pad(const u8 *code)
 {
 	(void)code;
 	return 0;
 }
 
-/* j and jg count halfwords. */
+/* j and jg. */
 static bool direct_jump(const u8 *code, s64 *distance)
 {
-	if (code[0] == 0xa7)
-		*distance = 2LL * (s16)(code[2] << 8 | code[3]);
-	else
-		*distance = 2LL * (s32)((u32)code[2] << 24 | code[3] << 16 | code[4] << 8 | code[5]);
+	*distance = code[0] == 0xa7 ? relative16(code) : relative32(code);
 	return (code[0] == 0xa7 || code[0] == 0xc0) && code[1] == 0xf4;
 }
 
@@ -146,9 +236,10 @@ const struct ustack_arch ustack_arch_s390x = {
 	.sframe_abi = 4,
 	.big_endian = true,
 	.sp = R15,
-	.tracked = { R14, R11, R12, R13 },
+	.tracked = { R14, R11, R12, R13, R15 },
 	.link_register = true,
 	.cfa_bias = SAVE_AREA,
+	.first_fpr = F0,
 	.chain = USTACK_CHAIN_BACK,
 	.back_chain_ra = 8 * R14,
 	.entry_rule = {
@@ -162,6 +253,16 @@ const struct ustack_arch ustack_arch_s390x = {
 	.clones = clones,
 	.syscall_result = R2,
 	.short_trampolines = true,
+	.corrections = corrections,
+	.empty_functions = empty_functions,
+	/* Every register that a callee may save, and two contexts of 392 bytes each. */
+	.eh_return = { .among = 0xff00ffc0, .saved = 0xff00ffc0, .size = 1024, .saved_sp = -40 },
+	.traps = traps,
+	.signals_after_instruction = 1 << SIGNAL_ILL | 1 << SIGNAL_TRAP | 1 << SIGNAL_FPE,
+	.call_before = call_before,
+	.instruction_alignment = 2,
+	.calls_by_jump = calls_by_jump,
+	.correct_row = correct_row,
 	.landing_pad = landing_pad,
 	.direct_jump = direct_jump,
 	.entry_stub_size = entry_stub_size,

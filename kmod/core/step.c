@@ -4,93 +4,75 @@
  * that cannot be recovered becomes unknown, and ends the walk only when a later
  * frame needs it. Addresses wrap as they do in the machine; the window checks them.
  */
+#include "expression.h"
 #include "step.h"
 
 /* The frame record: the caller's FP, then the return address. */
 #define RECORD_RA	8
 #define RECORD_SIZE	16
+/* Where siginfo_t has si_code. */
+#define INFO_CODE	8
 
-enum knowledge { KNOWN, UNKNOWN, UNREADABLE, LOST };
-
-struct value {
-	u64 bits;
-	enum knowledge knowledge;
-};
-
-static struct value from_register(const struct ustack_walk_state *state, u32 reg, s64 offset)
+static struct ustack_value load(struct ustack_walk *walk, u64 address)
 {
-	struct value value = { 0, UNKNOWN };
-	u32 bit = ustack_register_bit(reg);
-
-	if (state->registers.known & bit)
-		value = (struct value){ state->registers.value[reg] + offset, KNOWN };
-	else if (state->unreadable & bit)
-		value.knowledge = UNREADABLE;
-	else if (state->lost & bit)
-		value.knowledge = LOST;
-	return value;
+	return ustack_load(walk, address, sizeof(u64));
 }
 
-static struct value load(struct ustack_walk *walk, u64 address)
+static struct ustack_value load_from(struct ustack_walk *walk, struct ustack_value address)
 {
-	struct value value = { 0, KNOWN };
-
-	if (!ustack_window_read(walk->stack, address, &value.bits, sizeof(value.bits)))
-		value.knowledge = UNREADABLE;
-	else if (walk->arch->big_endian != USTACK_NATIVE_BIG_ENDIAN)
-		value.bits = __builtin_bswap64(value.bits);
-	return value;
-}
-
-static struct value load_from(struct ustack_walk *walk, struct value address)
-{
-	return address.knowledge == KNOWN ? load(walk, address.bits) : address;
+	return address.knowledge == USTACK_KNOWN ? load(walk, address.bits) : address;
 }
 
 /* Ends the walk for want of @value. */
-static int lacking(struct ustack_walk *walk, struct value value)
+static int lacking(struct ustack_walk *walk, struct ustack_value value)
 {
-	walk->state.needed_lost = value.knowledge == LOST;
-	return value.knowledge == UNREADABLE ? USTACK_STOP_UNREADABLE_STACK :
-					       USTACK_STOP_UNSUPPORTED_RULE;
+	walk->state.needed_lost = value.knowledge == USTACK_LOST;
+	if (value.knowledge == USTACK_UNAVAILABLE)
+		return USTACK_STOP_TABLE_UNAVAILABLE;
+	return value.knowledge == USTACK_UNREADABLE ? USTACK_STOP_UNREADABLE_STACK :
+						      USTACK_STOP_UNSUPPORTED_RULE;
 }
 
 /* Makes the state that of a caller of which only PC and SP are known. */
-static void enter_caller(struct ustack_walk *walk, u64 pc, u64 sp, bool exact)
+static void enter_caller(struct ustack_walk *walk, u64 pc, u64 sp, bool interrupted)
 {
 	struct ustack_walk_state *state = &walk->state;
 
-	state->registers.pc = exact ? pc : pc & ~walk->signature_mask;
+	state->registers.pc = interrupted ? pc : pc & ~walk->signature_mask;
 	state->registers.value[walk->arch->sp] = sp;
 	state->registers.known = ustack_register_bit(walk->arch->sp);
 	state->unreadable = 0;
 	state->lost = 0;
-	state->exact = exact;
+	state->lowest_sp = interrupted ? sp : ustack_min(state->lowest_sp, sp);
+	state->interrupted = interrupted;
+	state->exact = interrupted;
+	state->from_wild_pc = false;
+	state->cause = USTACK_CAUSE_UNKNOWN;
 	state->sp_is_floor = false;
 }
 
-static void set_register(struct ustack_walk_state *state, u32 reg, struct value value)
+static void set_register(struct ustack_walk_state *state, u32 reg, struct ustack_value value)
 {
 	u32 bit = ustack_register_bit(reg);
 
-	if (bit && value.knowledge == KNOWN) {
+	if (bit && value.knowledge == USTACK_KNOWN) {
 		state->registers.value[reg] = value.bits;
 		state->registers.known |= bit;
-	} else if (value.knowledge == UNREADABLE) {
+	} else if (value.knowledge == USTACK_UNREADABLE) {
 		state->unreadable |= bit;
-	} else if (value.knowledge == LOST) {
+	} else if (value.knowledge == USTACK_LOST) {
 		state->lost |= bit;
 	}
 }
 
 /* Where SP is only a floor, this frame's own record, at FP, tells the CFA better. */
-static struct value cfa_from_record(struct ustack_walk *walk, const struct ustack_rule *rule,
-				    struct value least)
+static struct ustack_value cfa_from_record(struct ustack_walk *walk, const struct ustack_rule *rule,
+					   struct ustack_value least)
 {
 	const struct ustack_place *fp = &rule->saved[USTACK_TRACK_FP];
 	const struct ustack_place *ra = &rule->saved[USTACK_TRACK_RA];
-	struct value cfa = from_register(&walk->state, walk->arch->tracked[USTACK_TRACK_FP],
-					 -(s64)fp->offset);
+	struct ustack_value cfa = ustack_register_plus(&walk->state,
+			walk->arch->tracked[USTACK_TRACK_FP], -(s64)fp->offset);
 
 	if (fp->kind != USTACK_PLACE_AT_CFA || ra->kind != USTACK_PLACE_AT_CFA ||
 	    ra->offset != (s64)fp->offset + RECORD_RA || cfa.bits < least.bits)
@@ -98,11 +80,11 @@ static struct value cfa_from_record(struct ustack_walk *walk, const struct ustac
 	return cfa;
 }
 
-static struct value find_cfa(struct ustack_walk *walk, const struct ustack_rule *rule)
+static struct ustack_value find_cfa(struct ustack_walk *walk, const struct ustack_site *site)
 {
+	const struct ustack_rule *rule = &site->rule;
 	struct ustack_walk_state *state = &walk->state;
-	struct value cfa = from_register(state, rule->cfa_register, rule->cfa_offset);
-	struct value index;
+	struct ustack_value cfa = ustack_register_plus(state, rule->cfa_register, rule->cfa_offset);
 
 	switch (rule->cfa_kind) {
 	case USTACK_CFA_REGISTER:
@@ -113,18 +95,13 @@ static struct value find_cfa(struct ustack_walk *walk, const struct ustack_rule 
 		if ((s32)(state->registers.pc & 15) >= rule->cfa_addend)
 			cfa.bits += 8;
 		return cfa;
-	case USTACK_CFA_INDEXED:
-		index = from_register(state, rule->cfa_index, 0);
-		if (index.knowledge != KNOWN)
-			return index;
-		cfa.bits += 8 * index.bits;
-		break;
+	case USTACK_CFA_EXPRESSION:
+		return ustack_evaluate(walk, site->mapping, rule->cfa_offset, NULL);
 	default:
-		break;
+		cfa = load_from(walk, cfa);
+		cfa.bits += rule->cfa_addend;
+		return cfa;
 	}
-	cfa = load_from(walk, cfa);
-	cfa.bits += rule->cfa_addend;
-	return cfa;
 }
 
 /*
@@ -135,136 +112,180 @@ static bool is_stale(const struct ustack_walk *walk, const struct ustack_rule *r
 		     const struct ustack_place *place, u64 cfa)
 {
 	const struct ustack_walk_state *state = &walk->state;
-	struct value fp = from_register(state, place->base, 0);
+	struct ustack_value fp = ustack_register_plus(state, place->base, 0);
 
-	return state->exact && !(rule->marks & USTACK_MARK_SIGNAL) && fp.knowledge == KNOWN &&
-	       place->base == walk->arch->tracked[USTACK_TRACK_FP] &&
+	return state->interrupted && !(rule->marks & USTACK_MARK_SIGNAL) &&
+	       fp.knowledge == USTACK_KNOWN && place->base == walk->arch->tracked[USTACK_TRACK_FP] &&
 	       (fp.bits < state->registers.value[walk->arch->sp] || fp.bits >= cfa);
 }
 
-static struct value recover(struct ustack_walk *walk, const struct ustack_rule *rule, u32 track,
-			    u64 cfa)
+static struct ustack_value recover(struct ustack_walk *walk, struct ustack_site *site, u32 track,
+				   u64 cfa)
 {
-	const struct ustack_place *place = &rule->saved[track];
+	const struct ustack_place *place = &site->rule.saved[track];
 	const struct ustack_walk_state *state = &walk->state;
+	bool is_extra = track >= USTACK_TRACK_EXTRA && track != USTACK_TRACK_SP;
 
-	if (track >= USTACK_TRACK_EXTRA && rule->origin == USTACK_FROM_SFRAME)
-		return (struct value){ 0, LOST };
+	if (is_extra && site->rule.origin == USTACK_FROM_SFRAME)
+		return (struct ustack_value){ 0, USTACK_LOST };
+
 	switch (place->kind) {
 	case USTACK_PLACE_SAME:
+		if (track == USTACK_TRACK_SP)
+			return (struct ustack_value){ cfa - walk->arch->cfa_bias, USTACK_KNOWN };
 		break;
 	case USTACK_PLACE_AT_CFA:
 		return load(walk, cfa + place->offset);
 	case USTACK_PLACE_AT_REGISTER:
-		if (track != USTACK_TRACK_RA && is_stale(walk, rule, place, cfa))
-			break;
-		return load_from(walk, from_register(state, place->base, place->offset));
+		if ((!is_extra && track != USTACK_TRACK_FP) || !is_stale(walk, &site->rule, place, cfa))
+			return load_from(walk, ustack_register_plus(state, place->base, place->offset));
+		site->flags |= USTACK_WALK_CORRECTED;
+		break;
 	case USTACK_PLACE_IN_REGISTER:
-		return from_register(state, place->base, place->offset);
+		return ustack_register_plus(state, place->base, place->offset);
+	case USTACK_PLACE_IS_CFA:
+		return (struct ustack_value){ cfa + place->offset, USTACK_KNOWN };
+	case USTACK_PLACE_AT_EXPRESSION:
+		return load_from(walk, ustack_evaluate(walk, site->mapping, place->offset, &cfa));
+	case USTACK_PLACE_IS_EXPRESSION:
+		return ustack_evaluate(walk, site->mapping, place->offset, &cfa);
 	default:
-		return (struct value){ 0, UNKNOWN };
+		return (struct ustack_value){ 0, USTACK_UNKNOWN };
 	}
-	return from_register(state, walk->arch->tracked[track], 0);
+	return ustack_register_plus(state, walk->arch->tracked[track], 0);
 }
 
 static bool makes_progress(const struct ustack_walk *walk, const struct ustack_rule *rule,
 			   u64 caller_sp)
 {
 	const struct ustack_walk_state *state = &walk->state;
+	bool has_sp_rule = rule->saved[USTACK_TRACK_SP].kind != USTACK_PLACE_SAME;
 	u64 sp = state->registers.value[walk->arch->sp];
 	u32 ra = rule->saved[USTACK_TRACK_RA].kind;
 
 	/* Only an interrupted function can have its return address where the call left it. */
-	if (ra == USTACK_PLACE_SAME && !state->exact)
+	if (ra == USTACK_PLACE_SAME && !state->interrupted)
 		return false;
 	if (caller_sp == sp)
-		return state->exact && (walk->arch->link_register || ra == USTACK_PLACE_IN_REGISTER);
-	return caller_sp > sp || (rule->marks & USTACK_MARK_SIGNAL);
+		return state->interrupted &&
+		       (walk->arch->link_register || ra == USTACK_PLACE_IN_REGISTER || has_sp_rule);
+	if (caller_sp > sp || rule->marks & USTACK_MARK_SIGNAL)
+		return true;
+	/*
+	 * A rule that does not count from SP may lead to another stack. One below all
+	 * frames so far cannot be part of a cycle.
+	 */
+	return caller_sp < state->lowest_sp &&
+	       (has_sp_rule || rule->cfa_kind != USTACK_CFA_REGISTER ||
+		rule->cfa_register != walk->arch->sp);
 }
 
-int ustack_step_rule(struct ustack_walk *walk, const struct ustack_rule *rule)
+int ustack_step_rule(struct ustack_walk *walk, struct ustack_site *site)
 {
+	const struct ustack_rule *rule = &site->rule;
 	const struct ustack_arch *arch = walk->arch;
-	struct value cfa, saved[USTACK_TRACKED];
+	struct ustack_value cfa, sp, saved[USTACK_TRACK_SP];
 
 	if (ustack_describes_signal(arch, rule))
 		return ustack_step_signal(walk, arch->described_signal);
-	cfa = find_cfa(walk, rule);
-	if (cfa.knowledge != KNOWN)
-		return lacking(walk, cfa);
-	if (!makes_progress(walk, rule, cfa.bits - arch->cfa_bias))
+
+	cfa = find_cfa(walk, site);
+	sp = cfa.knowledge == USTACK_KNOWN ? recover(walk, site, USTACK_TRACK_SP, cfa.bits) : cfa;
+	if (sp.knowledge != USTACK_KNOWN)
+		return lacking(walk, sp);
+	if (!makes_progress(walk, rule, sp.bits))
 		return USTACK_STOP_NO_PROGRESS;
 	/* Backwards is by rising address in most frames, which suits the window. */
-	for (u32 track = USTACK_TRACKED; track-- > 0;)
-		saved[track] = recover(walk, rule, track, cfa.bits);
-	if (saved[USTACK_TRACK_RA].knowledge != KNOWN)
+	for (u32 track = USTACK_TRACK_SP; track-- > 0;)
+		saved[track] = recover(walk, site, track, cfa.bits);
+	if (saved[USTACK_TRACK_RA].knowledge != USTACK_KNOWN)
 		return lacking(walk, saved[USTACK_TRACK_RA]);
 
-	enter_caller(walk, saved[USTACK_TRACK_RA].bits, cfa.bits - arch->cfa_bias,
-		     rule->marks & USTACK_MARK_SIGNAL);
-	for (u32 track = USTACK_TRACK_FP; track < USTACK_TRACKED; track++)
+	enter_caller(walk, saved[USTACK_TRACK_RA].bits, sp.bits, rule->marks & USTACK_MARK_SIGNAL);
+	for (u32 track = USTACK_TRACK_FP; track < USTACK_TRACK_SP; track++)
 		set_register(&walk->state, arch->tracked[track], saved[track]);
-	return USTACK_STEPPED;
+	return USTACK_GO_ON;
+}
+
+static enum ustack_cause cause_of(struct ustack_walk *walk,
+				  const struct ustack_signal_layout *layout, u64 frame)
+{
+	const struct ustack_arch *arch = walk->arch;
+	u64 signal;
+
+	if (layout->trap_number)
+		return load(walk, frame + layout->trap_number).bits == arch->trap_number ?
+		       USTACK_CAUSE_PERHAPS_TRAP : USTACK_CAUSE_NO_TRAP;
+	if (!layout->info)
+		return USTACK_CAUSE_UNKNOWN;
+	signal = ustack_load(walk, frame + layout->info, sizeof(u32)).bits;
+	/* Only the kernel's own signals have a positive code. */
+	if (signal < 32 && arch->signals_after_instruction >> signal & 1 &&
+	    (s32)ustack_load(walk, frame + layout->info + INFO_CODE, sizeof(u32)).bits > 0)
+		return USTACK_CAUSE_TRAP;
+	return USTACK_CAUSE_NO_TRAP;
 }
 
 int ustack_step_signal(struct ustack_walk *walk, const struct ustack_signal_layout *layout)
 {
 	u64 frame = walk->state.registers.value[walk->arch->sp];
-	struct value sp, pc;
+	struct ustack_value sp, pc;
 
 	/* The kernel's frame begins exactly at SP, so a floor is of no use. */
 	if (walk->state.sp_is_floor)
 		return USTACK_STOP_NO_RULE;
 	pc = load(walk, frame + layout->pc);
 	sp = load(walk, frame + layout->registers[walk->arch->sp]);
-	if (sp.knowledge != KNOWN || pc.knowledge != KNOWN)
+	if (sp.knowledge != USTACK_KNOWN || pc.knowledge != USTACK_KNOWN)
 		return USTACK_STOP_UNREADABLE_STACK;
 	/* The handler may have run on another stack, above or below. */
 	if (sp.bits == frame)
 		return USTACK_STOP_NO_PROGRESS;
+
 	enter_caller(walk, pc.bits, sp.bits, true);
+	walk->state.cause = cause_of(walk, layout, frame);
 	for (u32 reg = 0; reg < USTACK_REGISTERS; reg++) {
 		if (layout->registers[reg] && reg != walk->arch->sp)
 			set_register(&walk->state, reg, load(walk, frame + layout->registers[reg]));
 	}
-	return USTACK_STEPPED;
+	return USTACK_GO_ON;
 }
 
 static int step_back_chain(struct ustack_walk *walk, u64 sp)
 {
-	struct value caller_sp = load(walk, sp);
-	struct value ra;
+	struct ustack_value caller_sp = load(walk, sp);
+	struct ustack_value ra;
 
-	if (caller_sp.knowledge != KNOWN)
+	if (caller_sp.knowledge != USTACK_KNOWN)
 		return USTACK_STOP_UNREADABLE_STACK;
 	if (caller_sp.bits <= sp || caller_sp.bits % 8)
 		return USTACK_STOP_NO_RULE;
 	ra = load(walk, caller_sp.bits + walk->arch->back_chain_ra);
-	if (ra.knowledge != KNOWN)
+	if (ra.knowledge != USTACK_KNOWN)
 		return USTACK_STOP_UNREADABLE_STACK;
 	enter_caller(walk, ra.bits, caller_sp.bits, false);
-	return USTACK_STEPPED;
+	return USTACK_GO_ON;
 }
 
 int ustack_step_chain(struct ustack_walk *walk)
 {
 	const struct ustack_arch *arch = walk->arch;
 	struct ustack_walk_state *state = &walk->state;
-	struct value fp = from_register(state, arch->tracked[USTACK_TRACK_FP], 0);
+	struct ustack_value fp = ustack_register_plus(state, arch->tracked[USTACK_TRACK_FP], 0);
 	u64 sp = state->registers.value[arch->sp];
-	struct value caller_fp, ra;
+	struct ustack_value caller_fp, ra;
 
 	if (arch->chain == USTACK_CHAIN_BACK)
 		return step_back_chain(walk, sp);
 	/* A zero FP may end the chain or be any other value; it does not make a stack complete. */
-	if (fp.knowledge != KNOWN || !fp.bits || fp.bits < sp || fp.bits % 8)
+	if (fp.knowledge != USTACK_KNOWN || !fp.bits || fp.bits < sp || fp.bits % 8)
 		return USTACK_STOP_NO_RULE;
 	caller_fp = load(walk, fp.bits);
 	ra = load(walk, fp.bits + RECORD_RA);
-	if (caller_fp.knowledge != KNOWN || ra.knowledge != KNOWN)
+	if (caller_fp.knowledge != USTACK_KNOWN || ra.knowledge != USTACK_KNOWN)
 		return USTACK_STOP_UNREADABLE_STACK;
 	enter_caller(walk, ra.bits, fp.bits + RECORD_SIZE, false);
 	set_register(state, arch->tracked[USTACK_TRACK_FP], caller_fp);
 	state->sp_is_floor = arch->chain == USTACK_CHAIN_RECORD_ANYWHERE;
-	return USTACK_STEPPED;
+	return USTACK_GO_ON;
 }

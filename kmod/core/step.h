@@ -3,15 +3,8 @@
 #ifndef USTACK_CORE_STEP_H
 #define USTACK_CORE_STEP_H
 
-#include "walk.h"
-
-/* Steps return this, or an enum ustack_stop. */
-#define USTACK_STEPPED	(-1)
-
-static inline u32 ustack_register_bit(u32 reg)
-{
-	return reg < USTACK_REGISTERS ? 1U << reg : 0;
-}
+#include "site.h"
+#include "value.h"
 
 static inline u32 ustack_extra_registers(const struct ustack_arch *arch)
 {
@@ -20,7 +13,7 @@ static inline u32 ustack_extra_registers(const struct ustack_arch *arch)
 }
 
 /* Each moves walk->state to the caller, and leaves its PC and SP alone if it cannot. */
-int ustack_step_rule(struct ustack_walk *walk, const struct ustack_rule *rule);
+int ustack_step_rule(struct ustack_walk *walk, struct ustack_site *site);
 int ustack_step_signal(struct ustack_walk *walk, const struct ustack_signal_layout *layout);
 int ustack_step_chain(struct ustack_walk *walk);
 

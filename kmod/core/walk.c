@@ -1,43 +1,139 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * For each frame: find its mapping, emit it, find what leads to its caller, and
- * step. So the last frame of a stack is the one whose step failed.
+ * For each frame: find its mapping and its rule, check that its address can be
+ * true, emit it, and step to its caller. So the last frame of a stack is the one
+ * whose step failed, or led to an address that failed the check.
  */
 #include "cache.h"
 #include "code.h"
+#include "quirks.h"
 #include "recent.h"
 
 /* Loaders drop their own arguments by raising SP. */
 #define INITIAL_STACK_SLACK	4096
 
-/* A call may be a function's last instruction, so a return address stands for the byte before. */
-static u64 lookup_address(const struct ustack_walk *walk)
+static bool in_entry_stub(const struct ustack_walk *walk, const struct ustack_mapping *mapping)
 {
-	return walk->state.registers.pc - !walk->state.exact;
+	return ustack_lookup_address(walk) + mapping->bias - mapping->entry_stub.offset <
+	       mapping->entry_stub.size;
 }
 
-/* With nothing on the stack beyond what the ABI owes a callee, there can be no caller. */
-static bool in_entry_stub(const struct ustack_walk *walk, const struct ustack_mapping *mapping)
+/* Whether SP is where the kernel left it, but for the room that the ABI owes a callee. */
+static bool on_initial_stack(const struct ustack_walk *walk)
 {
 	u64 sp = walk->state.registers.value[walk->arch->sp];
 
-	return lookup_address(walk) + mapping->bias - mapping->entry_stub.offset <
-			mapping->entry_stub.size &&
-	       sp + walk->arch->cfa_bias - walk->start_stack <=
-			(u64)INITIAL_STACK_SLACK + walk->arch->cfa_bias;
+	return sp + walk->arch->cfa_bias - walk->start_stack <=
+	       (u64)INITIAL_STACK_SLACK + walk->arch->cfa_bias;
 }
 
-static int step_without_rule(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-			     u8 *origin)
+/*
+ * Whether the frame can be a trampoline's in spite of its rule. Where trampolines
+ * have no CFI of their own, the vDSO's may have false CFI, and the byte before
+ * any of them may be another function's.
+ */
+static bool may_hide_trampoline(const struct ustack_walk *walk, const struct ustack_site *site)
 {
-	struct ustack_rule rule;
+	if (site->rule.kind != USTACK_KIND_STEP && site->rule.kind != USTACK_KIND_OUTERMOST)
+		return true;
+	return !walk->arch->described_signal && (site->mapping->vdso || !walk->state.interrupted);
+}
 
-	if (in_entry_stub(walk, mapping))
+/* Fills @site with what leads to the frame's caller. */
+static void find_rule(struct ustack_walk *walk, struct ustack_site *site)
+{
+	const struct ustack_mapping *mapping = site->mapping;
+	struct ustack_rule *rule = &site->rule;
+
+	ustack_rule_reset(rule, USTACK_KIND_HOLE);
+	if (mapping->kind == USTACK_MAPPING_TABLES)
+		walk->ops->find_rule(walk, mapping, ustack_lookup_address(walk) + mapping->bias,
+				     walk->tables, rule);
+	else if (mapping->kind == USTACK_MAPPING_DAMAGED)
+		rule->kind = USTACK_KIND_BAD_TABLE;
+	else if (mapping->kind == USTACK_MAPPING_UNAVAILABLE)
+		rule->kind = USTACK_KIND_UNAVAILABLE;
+	if (rule->origin == USTACK_FROM_ENTRY && !walk->state.interrupted)
+		ustack_rule_reset(rule, USTACK_KIND_HOLE);
+	site->flags = rule->marks & USTACK_MARK_CONFLICT ? USTACK_WALK_CONFLICT : 0;
+
+	if (mapping->kind != USTACK_MAPPING_TABLES && mapping->kind != USTACK_MAPPING_NO_TABLES)
+		return;
+	if (may_hide_trampoline(walk, site))
+		ustack_find_trampoline(walk, site);
+	if (!site->signal)
+		ustack_apply_quirks(walk, site);
+}
+
+/* The call before the PC. Tracers patch calls into a process's own copy of a file's code. */
+static enum ustack_call find_call(struct ustack_walk *walk, struct ustack_site *site)
+{
+	enum ustack_call call = USTACK_NO_CALL;
+	struct ustack_code patched;
+	u64 target;
+
+	if (ustack_site_code(walk, site))
+		call = ustack_call_ending(walk->arch, &site->code, 0, &target);
+	if (call || site->mapping->kind != USTACK_MAPPING_TABLES ||
+	    !ustack_read_code_at(walk, site->mapping, walk->state.registers.pc, true, &patched))
+		return call;
+	call = ustack_call_ending(walk->arch, &patched, 0, &target);
+	site->cacheable &= !call;
+	return call;
+}
+
+/*
+ * makecontext() and coroutine libraries plant the start of a function that has no
+ * caller as the outermost return address. The program's entry point has none
+ * either, but lies on many a stack for other reasons.
+ */
+static bool is_planted(struct ustack_walk *walk, struct ustack_site *site)
+{
+	walk->state.exact = true;
+	if (walk->state.registers.pc == site->mapping->end || in_entry_stub(walk, site->mapping))
+		return false;
+	find_rule(walk, site);
+	return site->rule.kind == USTACK_KIND_OUTERMOST;
+}
+
+/* Tables can be false. A true return address lies in executable memory, just after a call. */
+static int check_return_address(struct ustack_walk *walk, struct ustack_site *site)
+{
+	const struct ustack_arch *arch = walk->arch;
+	enum ustack_call call;
+
+	/* Only a call through a pointer explains a wild PC, and leaves no doubt of the caller. */
+	if (walk->state.from_wild_pc) {
+		site->cacheable = false;
+		return site->mapping->kind != USTACK_MAPPING_UNMAPPED &&
+		       find_call(walk, site) == USTACK_INDIRECT_CALL ? USTACK_GO_ON : USTACK_STOP_UNMAPPED;
+	}
+	if (site->mapping->kind == USTACK_MAPPING_UNMAPPED)
+		return USTACK_STOP_BAD_RETURN_ADDRESS;
+	if (site->signal || ustack_describes_signal(arch, &site->rule))
+		return USTACK_GO_ON;
+
+	call = find_call(walk, site);
+	if (call || (arch->calls_by_jump && arch->calls_by_jump(&site->rule)))
+		return USTACK_GO_ON;
+	if (site->reading == USTACK_CODE_MISSING || site->rule.kind == USTACK_KIND_UNAVAILABLE ||
+	    (site->reading == USTACK_CODE_PARTIAL && site->code.before < USTACK_CALL_SIZE))
+		return USTACK_STOP_TABLE_UNAVAILABLE;
+	return is_planted(walk, site) ? USTACK_GO_ON : USTACK_STOP_BAD_RETURN_ADDRESS;
+}
+
+static int step_without_rule(struct ustack_walk *walk, struct ustack_site *site, u8 *origin)
+{
+	const struct ustack_mapping *mapping = site->mapping;
+
+	if (mapping->kind == USTACK_MAPPING_OPAQUE)
+		return USTACK_STOP_NO_RULE;
+	if (in_entry_stub(walk, mapping) && on_initial_stack(walk))
 		return USTACK_STOP_COMPLETE;
 	/* Anonymous code may use a stub's instructions for its own ends. */
-	if (mapping->object && ustack_rule_from_code(walk, mapping, &rule)) {
+	if (mapping->object && ustack_rule_from_code(walk, site)) {
 		*origin = USTACK_FROM_ENTRY;
-		return ustack_step_rule(walk, &rule);
+		return ustack_step_rule(walk, site);
 	}
 	/* In a hole the frame pointer may be a caller's, and following it would skip that caller. */
 	if (mapping->kind != USTACK_MAPPING_NO_TABLES || !(walk->sources & USTACK_USE_FP))
@@ -46,105 +142,41 @@ static int step_without_rule(struct ustack_walk *walk, const struct ustack_mappi
 	return ustack_step_chain(walk);
 }
 
-/*
- * Whether the frame can be a trampoline's in spite of @rule. Where trampolines
- * have no CFI of their own, the vDSO's may have false CFI, and the byte before
- * any of them may be another function's.
- */
-static bool may_hide_trampoline(const struct ustack_walk *walk,
-				const struct ustack_mapping *mapping, const struct ustack_rule *rule)
+/* No instruction there has run, so the frame is as a call would have left it. */
+static int step_from_wild_pc(struct ustack_walk *walk, struct ustack_site *site, u8 *origin)
 {
-	if (rule->kind != USTACK_KIND_STEP && rule->kind != USTACK_KIND_OUTERMOST)
-		return true;
-	return !walk->arch->described_signal && (mapping->vdso || !walk->state.exact);
+	site->rule = walk->arch->entry_rule;
+	if (ustack_step_rule(walk, site) != USTACK_GO_ON)
+		return USTACK_STOP_UNMAPPED;
+	*origin = USTACK_FROM_ENTRY;
+	walk->state.from_wild_pc = true;
+	return USTACK_GO_ON;
 }
 
-/* Whether the frame is an interrupted one, and @rule says that its function has saved nothing. */
-static bool looks_untouched(const struct ustack_walk *walk, const struct ustack_rule *rule)
+static int step(struct ustack_walk *walk, struct ustack_site *site, u8 *origin)
 {
-	return walk->state.exact && rule->kind == USTACK_KIND_STEP &&
-	       rule->cfa_offset == walk->arch->cfa_bias &&
-	       rule->saved[USTACK_TRACK_RA].kind == USTACK_PLACE_SAME;
-}
+	const struct ustack_rule *rule = &site->rule;
 
-/*
- * Assembly that is not entered by a call, such as _start, states its own CFI
- * only after the landing pad. The pad changes nothing, so that rule holds at it
- * too. Returns whether @rule may be cached.
- */
-static bool skip_landing_pad(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-			     struct ustack_rule *rule)
-{
-	struct ustack_rule next = { .kind = USTACK_KIND_HOLE };
-	u32 size;
-
-	if (!ustack_find_landing_pad(walk, mapping, &size))
-		return false;
-	if (!size)
-		return true;
-	walk->ops->find_rule(walk, mapping, lookup_address(walk) + size + mapping->bias,
-			     walk->tables, &next);
-	if (next.kind == USTACK_KIND_STEP || next.kind == USTACK_KIND_OUTERMOST)
-		*rule = next;
-	return false;
-}
-
-/*
- * Parent and child leave clone's system call at one PC, and no table can
- * describe both. On x86-64 there is a hole; elsewhere, the parent's rule.
- */
-static bool may_be_clone(const struct ustack_walk *walk, const struct ustack_rule *rule)
-{
-	return (walk->state.exact && rule->kind == USTACK_KIND_HOLE) || looks_untouched(walk, rule);
-}
-
-static void settle_clone(const struct ustack_walk *walk, struct ustack_rule *rule)
-{
-	const struct ustack_registers *registers = &walk->state.registers;
-	u32 result = walk->arch->syscall_result;
-
-	if (!(registers->known & ustack_register_bit(result)))
-		ustack_rule_reset(rule, USTACK_KIND_UNSUPPORTED);
-	else if (!registers->value[result])
-		ustack_rule_reset(rule, USTACK_KIND_OUTERMOST);
-	else if (rule->kind == USTACK_KIND_HOLE)
-		*rule = walk->arch->entry_rule;
-}
-
-static int step_in_code(struct ustack_walk *walk, const struct ustack_mapping *mapping, u8 *origin)
-{
-	struct ustack_rule rule = { .kind = USTACK_KIND_HOLE };
-	const struct ustack_signal_layout *layout = NULL;
-	bool cacheable = walk->caching, in_clone = false;
-
-	if (mapping->kind == USTACK_MAPPING_TABLES)
-		walk->ops->find_rule(walk, mapping, lookup_address(walk) + mapping->bias,
-				     walk->tables, &rule);
-	if (rule.origin == USTACK_FROM_ENTRY && !walk->state.exact)
-		ustack_rule_reset(&rule, USTACK_KIND_HOLE);
-	if (may_hide_trampoline(walk, mapping, &rule))
-		cacheable &= ustack_find_trampoline(walk, mapping, &layout) && !mapping->vdso;
-	if (layout) {
+	if (site->mapping->kind == USTACK_MAPPING_UNMAPPED)
+		return step_from_wild_pc(walk, site, origin);
+	if (site->signal) {
 		*origin = USTACK_FROM_SIGNAL;
-		return ustack_step_signal(walk, layout);
+		return ustack_step_signal(walk, site->signal);
 	}
-	if (looks_untouched(walk, &rule))
-		cacheable &= skip_landing_pad(walk, mapping, &rule);
-	if (may_be_clone(walk, &rule))
-		cacheable &= ustack_find_clone(walk, mapping, &in_clone);
-	if (in_clone)
-		settle_clone(walk, &rule);
-	else if (cacheable)
-		ustack_cache_store(walk, mapping, &rule);
+	/* The code might have shown that the row is false. */
+	if (site->reading == USTACK_CODE_MISSING && site->mapping->kind == USTACK_MAPPING_TABLES)
+		return USTACK_STOP_TABLE_UNAVAILABLE;
+	if (site->cacheable)
+		ustack_cache_store(walk, site);
 
-	switch (rule.kind) {
+	switch (rule->kind) {
 	case USTACK_KIND_STEP:
-		*origin = rule.marks & USTACK_MARK_SIGNAL ? USTACK_FROM_SIGNAL : rule.origin;
-		return ustack_step_rule(walk, &rule);
+		*origin = rule->marks & USTACK_MARK_SIGNAL ? USTACK_FROM_SIGNAL : rule->origin;
+		return ustack_step_rule(walk, site);
 	case USTACK_KIND_OUTERMOST:
 		return USTACK_STOP_COMPLETE;
 	case USTACK_KIND_HOLE:
-		return step_without_rule(walk, mapping, origin);
+		return step_without_rule(walk, site, origin);
 	case USTACK_KIND_UNSUPPORTED:
 		return USTACK_STOP_UNSUPPORTED_RULE;
 	case USTACK_KIND_BAD_TABLE:
@@ -154,10 +186,12 @@ static int step_in_code(struct ustack_walk *walk, const struct ustack_mapping *m
 	}
 }
 
-static int emit_and_step(struct ustack_walk *walk, const struct ustack_mapping *mapping)
+static noinline int emit_and_step(struct ustack_walk *walk, const struct ustack_mapping *mapping)
 {
+	struct ustack_site site = { .mapping = mapping, .cacheable = walk->caching };
 	struct ustack_walk_frame *frame = &walk->frames[walk->nr_frames++];
-	u64 pc = walk->state.registers.pc;
+	struct ustack_walk_state *state = &walk->state;
+	u64 pc = state->registers.pc;
 	u8 origin = USTACK_FROM_NONE;
 	int result;
 
@@ -165,30 +199,33 @@ static int emit_and_step(struct ustack_walk *walk, const struct ustack_mapping *
 		.address = pc,
 		.offset = mapping->object ? pc + mapping->bias : 0,
 		.object = mapping->object,
-		.flags = walk->state.exact ? USTACK_WALK_EXACT : 0,
 	};
-	switch (mapping->kind) {
-	case USTACK_MAPPING_TABLES:
-	case USTACK_MAPPING_NO_TABLES:
-		result = step_in_code(walk, mapping, &origin);
-		if (result == USTACK_STEPPED)
-			frame->rule_source = origin;
-		return result;
-	case USTACK_MAPPING_OPAQUE:
-		return USTACK_STOP_NO_RULE;
-	case USTACK_MAPPING_DAMAGED:
-		return USTACK_STOP_BAD_TABLE;
-	case USTACK_MAPPING_UNAVAILABLE:
-		return USTACK_STOP_TABLE_UNAVAILABLE;
-	default:
-		return USTACK_STOP_UNMAPPED;
+	if (state->interrupted && mapping->kind != USTACK_MAPPING_UNMAPPED && pc != mapping->start &&
+	    ustack_follows_trap(walk, &site)) {
+		state->exact = false;
+		site.cacheable = false;
 	}
+	find_rule(walk, &site);
+
+	result = state->interrupted ? USTACK_GO_ON : check_return_address(walk, &site);
+	if (result != USTACK_GO_ON) {
+		/* The step that led here has failed after all. */
+		walk->nr_frames--;
+		frame[-1].rule_source = USTACK_FROM_NONE;
+		return result;
+	}
+	frame->flags = state->exact ? USTACK_WALK_EXACT : 0;
+	result = step(walk, &site, &origin);
+	frame->flags |= site.flags;
+	if (result == USTACK_GO_ON)
+		frame->rule_source = origin;
+	return result;
 }
 
 static bool is_hijacked(const struct ustack_walk *walk)
 {
 	return walk->state.registers.pc == walk->return_trampoline && walk->return_trampoline &&
-	       !walk->state.exact;
+	       !walk->state.interrupted;
 }
 
 static void undo_uretprobe(struct ustack_walk *walk)
@@ -200,7 +237,8 @@ static void undo_uretprobe(struct ustack_walk *walk)
 				       &original))
 		registers->pc = original & ~walk->signature_mask;
 	/* Failing that, the frame is the trampoline itself, at its mapping's first byte. */
-	walk->state.exact = is_hijacked(walk);
+	walk->state.interrupted = is_hijacked(walk);
+	walk->state.exact = walk->state.interrupted;
 }
 
 static enum ustack_stop walk_once(struct ustack_walk *walk, const struct ustack_registers *registers)
@@ -216,7 +254,11 @@ static enum ustack_stop walk_once(struct ustack_walk *walk, const struct ustack_
 		state->registers.value[arch->tracked[track]] = registers->value[arch->tracked[track]];
 	state->unreadable = 0;
 	state->lost = 0;
+	state->lowest_sp = registers->value[arch->sp];
+	state->interrupted = true;
 	state->exact = true;
+	state->cause = USTACK_CAUSE_UNKNOWN;
+	state->from_wild_pc = false;
 	state->sp_is_floor = false;
 	state->needed_lost = false;
 	walk->nr_frames = 0;
@@ -228,7 +270,7 @@ static enum ustack_stop walk_once(struct ustack_walk *walk, const struct ustack_
 
 		if (is_hijacked(walk))
 			undo_uretprobe(walk);
-		mapping = ustack_mapping_at(walk, lookup_address(walk));
+		mapping = ustack_mapping_at(walk, ustack_lookup_address(walk));
 		if (walk->caching && ustack_cache_run(walk, &mapping))
 			return USTACK_STOP_COMPLETE;
 		if (!mapping)
@@ -236,7 +278,7 @@ static enum ustack_stop walk_once(struct ustack_walk *walk, const struct ustack_
 		if (!walk->nr_frames)
 			state->registers = *registers;
 		result = emit_and_step(walk, mapping);
-		if (result != USTACK_STEPPED)
+		if (result != USTACK_GO_ON)
 			return result;
 	}
 	return USTACK_STOP_DEPTH_LIMIT;

@@ -18,6 +18,7 @@ enum ustack_stop {
 	USTACK_STOP_UNMAPPED,
 	USTACK_STOP_TASK_GONE,
 	USTACK_STOP_UNSUPPORTED_TASK,
+	USTACK_STOP_BAD_RETURN_ADDRESS,
 };
 
 enum ustack_use {
@@ -35,7 +36,10 @@ static inline enum ustack_tables ustack_tables_for(u32 sources)
 	return sources & USTACK_USE_EH_FRAME ? USTACK_TABLES_EH_FRAME : USTACK_TABLES_NONE;
 }
 
-#define USTACK_WALK_EXACT	0x1	/* in flags: a PC, not a return address */
+/* A frame's flags. */
+#define USTACK_WALK_EXACT	0x1	/* it stands for its own byte, not for the one before */
+#define USTACK_WALK_CONFLICT	0x2	/* its rule has USTACK_MARK_CONFLICT */
+#define USTACK_WALK_CORRECTED	0x4	/* its row is known to be false, and was not followed */
 
 struct ustack_walk_frame {
 	u64 address;
@@ -85,10 +89,15 @@ struct ustack_walk_ops {
 			  u64 offset, enum ustack_tables tables, struct ustack_rule *rule);
 	/*
 	 * Copies at most 64 bytes, all within @mapping. The vDSO must be readable
-	 * even where the process has not touched it yet.
+	 * even where the process has not touched it yet. What a mapping with tables
+	 * gives must be the same for all who map its file, unless @patched asks for
+	 * the process's own copy.
 	 */
 	bool (*read_code)(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-			  u64 address, void *to, size_t size);
+			  u64 address, void *to, size_t size, bool patched);
+	/* Copies bytes of a mapping with tables from the file offset that a rule names. */
+	bool (*read_file)(struct ustack_walk *walk, const struct ustack_mapping *mapping,
+			  u64 offset, void *to, size_t size);
 	/*
 	 * The return address that the @nth return_trampoline of this stack, from
 	 * 0, stands for. @sp is the stack pointer once it is returned to.
@@ -101,7 +110,7 @@ struct ustack_walk_ops {
 
 struct ustack_cache_slot {
 	u64 offset;
-	u64 tag;		/* table, choice of tables, and whether the PC is exact */
+	u64 tag;		/* table, choice of tables, and whether it was interrupted */
 	s32 sp_offset;		/* both from the base register */
 	s32 ra_offset;
 	s8 fp_from_ra;		/* 0: FP stays */
@@ -118,12 +127,24 @@ struct ustack_rule_cache {
 	struct ustack_cache_slot slots[USTACK_CACHE_SLOTS];
 };
 
+/* Whether a frame was interrupted by a trap, which leaves the PC after its instruction. */
+enum ustack_cause {
+	USTACK_CAUSE_UNKNOWN,
+	USTACK_CAUSE_NO_TRAP,
+	USTACK_CAUSE_PERHAPS_TRAP,	/* the task's last exception was one */
+	USTACK_CAUSE_TRAP,
+};
+
 /* The registers of the frame that a walk has reached. The masks have a bit for each. */
 struct ustack_walk_state {
 	struct ustack_registers registers;
 	u32 unreadable;		/* unknown because its slot was */
 	u32 lost;		/* unknown because SFrame or the cache does not follow it */
-	bool exact;		/* the PC is no return address */
+	u64 lowest_sp;		/* since the first frame, or the last signal */
+	bool interrupted;	/* the PC is no return address, and any register may matter */
+	bool exact;		/* the PC stands for its own byte, not for the one before */
+	u8 cause;		/* enum ustack_cause */
+	bool from_wild_pc;	/* the frame before lay outside executable memory */
 	bool sp_is_floor;	/* a frame record told only the least that SP can be */
 	bool needed_lost;	/* the walk ended for want of a lost register */
 };
@@ -140,6 +161,7 @@ struct ustack_walk {
 	u64 start_stack;			/* SP at the process's first instruction */
 	u64 signature_mask;			/* cleared from every return address */
 	u64 return_trampoline;			/* of uretprobes, or 0 */
+	u64 vector_granules;			/* arm64: the SVE length in words, or 0 */
 	/* The mappings that the last walk found still hold, owners and objects too. */
 	bool same_mappings;
 
@@ -149,6 +171,7 @@ struct ustack_walk {
 	/* The rest is the walk's own. */
 	struct ustack_mapping recent[USTACK_RECENT_MAPPINGS];
 	u32 nr_mappings;
+	struct ustack_mapping last_found;	/* it may not be among those */
 	struct ustack_walk_state state;
 	enum ustack_tables tables;
 	bool caching;

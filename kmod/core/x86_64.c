@@ -8,12 +8,24 @@
 
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, RIP };
 
+/* How instructions encode these two. */
+enum { RSP_FIELD = 4, RBP_FIELD };
+
+#define ENTRY_RULE { \
+	.kind = USTACK_KIND_STEP, \
+	.origin = USTACK_FROM_ENTRY, \
+	.cfa_register = RSP, \
+	.cfa_offset = 8, \
+	.saved[USTACK_TRACK_RA] = { .kind = USTACK_PLACE_AT_CFA, .offset = -8 }, \
+}
+
 /* ld.so's is 61 bytes. Whatever it calls has a lower SP, so too many do no harm. */
 #define ENTRY_STUB_SIZE	128
 
 /* struct rt_sigframe, less the return address that the handler has popped. */
 static const struct ustack_signal_layout signal_frame = {
 	.pc = 168,
+	.trap_number = 200,
 	.registers = {
 		[R8] = 40, [R9] = 48, [R10] = 56, [R11] = 64,
 		[R12] = 72, [R13] = 80, [R14] = 88, [R15] = 96,
@@ -53,10 +65,26 @@ static const struct ustack_signal_layout signal_frame = {
 #define STORE_1		{ 7, { 0xc6, 0x05, 0, 0, 0, 0, 1 }, FROM_2 }
 #define POP_RBP_RET	{ 2, { 0x5d, 0xc3 } }
 #define TRAPS		{ 2, { 0xcc, 0xcc } }
+#define INT3		{ 1, { 0xcc } }
+#define NOP1		{ 1, { 0x90 } }
+#define HLT		{ 1, { 0xf4 } }
+#define DROP_WORD	{ 5, { 0x48, 0x8d, 0x64, 0x24, 8 } }
+#define MOV_RBX_RSP	{ 3, { 0x48, 0x89, 0xdc } }
+#define LOAD_LINK	{ 4, { 0x48, 0x8b, 0x3c, 0x24 } }
+#define TEST_RDI	{ 3, { 0x48, 0x85, 0xff } }
+#define JZ_8		{ 2, { 0x74, 8 } }
+#define MOV_RAX_RDI	{ 3, { 0x48, 0x89, 0xc7 } }
+#define PUSH_RCX	{ 1, { 0x51 } }
+/* Loads from a ucontext_t at rdx. */
+#define CONTEXT_RSP	{ 7, { 0x48, 0x8b, 0xa2, 0xa0 } }
+#define CONTEXT_RBX	{ 7, { 0x48, 0x8b, 0x9a, 0x80 } }
+#define CONTEXT_RBP	{ 4, { 0x48, 0x8b, 0x6a, 0x78 } }
+#define CONTEXT_R(n)	{ 4, { 0x4c, 0x8b, 0x42 + 8 * ((n) - 8), 8 * ((n) - 3) } }
+#define CONTEXT_PC	{ 7, { 0x48, 0x8b, 0x8a, 0xa8 } }
 
 static const struct ustack_pattern trampolines[] = {
-	{ { MOV_15_RAX, SYSCALL }, .alignment = 1, .signal = &signal_frame },
-	{ { MOV_EAX(15), SYSCALL }, .alignment = 1, .signal = &signal_frame },
+	{ { MOV_15_RAX, SYSCALL }, .alignment = 1, .past_end = true, .signal = &signal_frame },
+	{ { MOV_EAX(15), SYSCALL }, .alignment = 1, .past_end = true, .signal = &signal_frame },
 	{}
 };
 
@@ -97,6 +125,81 @@ static const struct ustack_pattern clones[] = {
 	{}
 };
 
+static const struct ustack_rule at_return = ENTRY_RULE;
+
+/* The context at rdx, as glibc's setcontext() describes it. */
+static const struct ustack_rule next_context = {
+	.kind = USTACK_KIND_STEP,
+	.origin = USTACK_FROM_ENTRY,
+	.cfa_register = RDX,
+	.saved[USTACK_TRACK_RA] = { .kind = USTACK_PLACE_AT_CFA, .offset = 168 },
+	.saved[USTACK_TRACK_FP] = { .kind = USTACK_PLACE_AT_CFA, .offset = 120 },
+	.saved[USTACK_TRACK_EXTRA] = { .kind = USTACK_PLACE_AT_CFA, .offset = 128 },
+	.saved[USTACK_TRACK_SP] = { .kind = USTACK_PLACE_AT_CFA, .offset = 160 },
+};
+
+static const struct ustack_pattern corrections[] = {
+	/* GCC's return thunk still counts the word that it has just dropped. */
+	{ { DROP_WORD, RET }, .alignment = 1, .first = 1, .frame = &at_return },
+	/* glibc's swapcontext() does not say that it has changed stacks. */
+	{ { CONTEXT_RSP, CONTEXT_RBX, CONTEXT_RBP, CONTEXT_R(12), CONTEXT_R(13) },
+	  .alignment = 1, .first = 1, .frame = &next_context },
+	{ { CONTEXT_R(13), CONTEXT_R(14), CONTEXT_R(15), CONTEXT_PC, PUSH_RCX },
+	  .alignment = 1, .first = 1, .frame = &next_context },
+	{ { CONTEXT_R(12), CONTEXT_R(13), CONTEXT_R(14), CONTEXT_R(15) },
+	  .alignment = 1, .past_end = true, .frame = &ustack_false_row },
+	/* Its __start_context(), to which a context's function returns, claims a caller. */
+	{ { MOV_RBX_RSP, LOAD_LINK, TEST_RDI, JZ_8, CALL, MOV_RAX_RDI },
+	  .alignment = 1, .frame = &ustack_outermost },
+	{ { TEST_RDI, JZ_8, CALL, MOV_RAX_RDI, CALL, HLT },
+	  .alignment = 1, .frame = &ustack_outermost },
+	{}
+};
+
+static const struct ustack_pattern empty_functions[] = {
+	{ { RET }, .alignment = 1 },
+	{ { NOP1, RET }, .alignment = 1 },
+	{}
+};
+
+static const struct ustack_pattern traps[] = {
+	{ { INT3 }, .alignment = 1, .first = 1, .past_end = true },
+	{}
+};
+
+static s32 operand32(const u8 *code)
+{
+	return code[0] | code[1] << 8 | code[2] << 16 | (u32)code[3] << 24;
+}
+
+/* Of an instruction whose opcode, at @code, is followed by a ModRM byte and perhaps a SIB. */
+static u32 size_with_operand(const u8 *code, u32 size)
+{
+	static const u8 displacements[] = { 0, 1, 4, 0 };
+	u32 mod = code[1] >> 6, base = code[1] & 7;
+	bool has_sib = mod != 3 && base == RSP_FIELD;
+
+	if (has_sib && size > 2)
+		base = code[2] & 7;
+	return 2 + has_sib + (!mod && base == RBP_FIELD ? 4 : displacements[mod]);
+}
+
+/* e8 with a distance, or ff /2. Prefixes lie further back, and do not matter. */
+static enum ustack_call call_before(const u8 *end, u32 size, s64 *distance)
+{
+	if (size >= 5 && end[-5] == 0xe8) {
+		*distance = operand32(end - 4);
+		return USTACK_DIRECT_CALL;
+	}
+	for (u32 back = 2; back <= ustack_min(size, USTACK_CALL_SIZE); back++) {
+		const u8 *code = end - back;
+
+		if (code[0] == 0xff && (code[1] & 0x38) == 0x10 && size_with_operand(code, back) == back)
+			return USTACK_INDIRECT_CALL;
+	}
+	return USTACK_NO_CALL;
+}
+
 static u32 landing_pad(const u8 *code)
 {
 	static const struct ustack_instruction endbr64 = ENDBR64;
@@ -104,12 +207,29 @@ static u32 landing_pad(const u8 *code)
 	return memcmp(code, endbr64.bytes, endbr64.size) ? 0 : endbr64.size;
 }
 
+/* A push, or a constant subtracted from rsp, of which OpenSSL first keeps a copy in r10. */
+static u32 sp_moves_after(const u8 code[USTACK_PROLOGUE_SIZE])
+{
+	static const u8 copy_sp[] = { 0x4c, 0x8d, 0x14, 0x24 };
+	u32 at = landing_pad(code);
+
+	if (!memcmp(code + at, copy_sp, sizeof(copy_sp)))
+		at += sizeof(copy_sp);
+	if ((code[at] & 0xf8) == 0x50)
+		return at + 1;
+	if (code[at] == 0x41 && (code[at + 1] & 0xf8) == 0x50)
+		return at + 2;
+	if (code[at] == 0x48 && (code[at + 1] | 2) == 0x83 && code[at + 2] == 0xec)
+		return at + (code[at + 1] == 0x83 ? 4 : 7);
+	return 0;
+}
+
 static bool direct_jump(const u8 *code, s64 *distance)
 {
 	if (code[0] == 0xeb)
 		*distance = 2 + (s8)code[1];
 	else
-		*distance = 5LL + (s32)(code[1] | code[2] << 8 | code[3] << 16 | (u32)code[4] << 24);
+		*distance = 5LL + operand32(code + 1);
 	return code[0] == 0xeb || code[0] == 0xe9;
 }
 
@@ -124,20 +244,23 @@ const struct ustack_arch ustack_arch_x86_64 = {
 	.elf_machine = 62,
 	.sframe_abi = 3,
 	.sp = RSP,
-	.tracked = { RIP, RBP, RBX, USTACK_NO_REGISTER },
+	.tracked = { RIP, RBP, RBX, USTACK_NO_REGISTER, RSP },
 	.chain = USTACK_CHAIN_RECORD_ON_TOP,
-	.entry_rule = {
-		.kind = USTACK_KIND_STEP,
-		.origin = USTACK_FROM_ENTRY,
-		.cfa_register = RSP,
-		.cfa_offset = 8,
-		.saved[USTACK_TRACK_RA] = { .kind = USTACK_PLACE_AT_CFA, .offset = -8 },
-	},
+	.entry_rule = ENTRY_RULE,
 	.described_signal = &signal_frame,
 	.trampolines = trampolines,
 	.stubs = stubs,
 	.clones = clones,
 	.syscall_result = RAX,
+	.corrections = corrections,
+	.empty_functions = empty_functions,
+	/* rax and rdx carry an exception; no other scratch register is saved. */
+	.eh_return = { .among = 0x0f37, .saved = 1 << RAX | 1 << RDX },
+	.traps = traps,
+	.trap_number = 3,
+	.call_before = call_before,
+	.instruction_alignment = 1,
+	.sp_moves_after = sp_moves_after,
 	.landing_pad = landing_pad,
 	.direct_jump = direct_jump,
 	.entry_stub_size = entry_stub_size,

@@ -83,7 +83,8 @@ static enum ustack_mapping_kind parse_headers(struct ustack_source *source, stru
 
 	if (ustack_file_is_readable(source->file))
 		fault = ustack_elf_parse(elf, &source->windows[0].window, source->stamps.size);
-	if (fault == USTACK_FAULT_UNAVAILABLE || !ustack_source_unchanged(source))
+	if (fault == USTACK_FAULT_UNAVAILABLE || elf->build_id_unavailable ||
+	    !ustack_source_unchanged(source))
 		return USTACK_MAPPING_UNAVAILABLE;
 	if (!fault && elf->arch == USTACK_NATIVE_ARCH)
 		return ustack_elf_has_tables(elf) ? USTACK_MAPPING_TABLES : USTACK_MAPPING_NO_TABLES;

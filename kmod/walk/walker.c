@@ -22,7 +22,9 @@ SAME_FIELD(rule_source);
 SAME_FIELD(flags);
 static_assert(sizeof(struct ustack_frame) == sizeof(struct ustack_walk_frame));
 static_assert(USTACK_FRAME_EXACT == USTACK_WALK_EXACT);
-static_assert(USTACK_END_UNSUPPORTED_TASK == USTACK_STOP_UNSUPPORTED_TASK);
+static_assert(USTACK_FRAME_CONFLICT == USTACK_WALK_CONFLICT);
+static_assert(USTACK_FRAME_CORRECTED == USTACK_WALK_CORRECTED);
+static_assert(USTACK_END_BAD_RETURN_ADDRESS == USTACK_STOP_BAD_RETURN_ADDRESS);
 static_assert(USTACK_RULE_FP == USTACK_FROM_FP);
 static_assert(USTACK_SOURCE_SFRAME == USTACK_USE_SFRAME && USTACK_SOURCE_FP == USTACK_USE_FP);
 
@@ -75,22 +77,31 @@ static void find_rule(struct ustack_walk *walk, const struct ustack_mapping *map
 {
 	ustack_find_rule(&walker_of(walk)->source, mapping->owner, offset - mapping->bias, offset,
 			 tables, rule);
+	if (unlikely(rule->marks & USTACK_MARK_CONFLICT))
+		ustack_count(table_conflicts);
+}
+
+static bool read_file(struct ustack_walk *walk, const struct ustack_mapping *mapping, u64 offset,
+		      void *to, size_t size)
+{
+	struct ustack_source *source = &walker_of(walk)->source;
+
+	return ustack_source_select(source, mapping->owner, mapping->start) &&
+	       ustack_source_read(source, offset, to, size);
 }
 
 static bool read_code(struct ustack_walk *walk, const struct ustack_mapping *mapping, u64 address,
-		      void *to, size_t size)
+		      void *to, size_t size, bool patched)
 {
-	struct ustack_walker *walker = walker_of(walk);
-	struct ustack_memory memory = walker->memory;
+	struct ustack_memory memory = walker_of(walk)->memory;
 
 	/* What is found here decides which rules are cached, for all who map the file. */
-	memory.only_shared = mapping->kind == USTACK_MAPPING_TABLES;
+	memory.only_shared = mapping->kind == USTACK_MAPPING_TABLES && !patched;
 	/* Code that the process has not touched yet is only in its file. */
-	memory.only_at_once = memory.only_shared;
+	memory.only_at_once = mapping->kind == USTACK_MAPPING_TABLES;
 	if (!mapping->vdso && ustack_memory_read(&memory, address, to, size))
 		return true;
-	return mapping->owner && ustack_source_select(&walker->source, mapping->owner, address) &&
-	       ustack_source_read(&walker->source, address + mapping->bias, to, size);
+	return !patched && mapping->owner && read_file(walk, mapping, address + mapping->bias, to, size);
 }
 
 static bool original_return(struct ustack_walk *walk, u32 nth, u64 sp, u64 *address)
@@ -102,6 +113,7 @@ static const struct ustack_walk_ops operations = {
 	.find_mapping = find_mapping,
 	.find_rule = find_rule,
 	.read_code = read_code,
+	.read_file = read_file,
 	.original_return = original_return,
 };
 
@@ -148,6 +160,7 @@ static void prepare(struct ustack_walker *walker, const struct ustack_target *ta
 	walk->cache = &walker->cache;
 	walk->start_stack = target->mm->start_stack;
 	walk->signature_mask = ustack_arch_signature_mask();
+	walk->vector_granules = ustack_arch_vector_granules(target->task);
 	walk->return_trampoline = 0;
 	if (unlikely(ustack_has_return_probes()) && target->task == current && !target->detached)
 		walk->return_trampoline = return_trampoline(walker);

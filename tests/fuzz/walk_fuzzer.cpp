@@ -40,6 +40,12 @@ public:
             rule = any_rule();
         for (std::size_t i = input.ConsumeIntegral<u8>(); i > 0; --i)
             stack_.at(i) = arch->big_endian ? std::byteswap(word()) : word();
+        // So that a walk gets past its first frame before the fuzzer has found a call.
+        const std::array<u8, 4> calls = arch->big_endian      ? std::array<u8, 4>{13, 0xe1, 13, 0xe1}
+                                        : arch->link_register ? std::array<u8, 4>{0, 0, 0x3f, 0xd6}
+                                                              : std::array<u8, 4>{0xff, 0xd0, 0xff, 0xd0};
+        for (std::size_t at = 0; at < code_size; ++at)
+            code_.at(at) = calls.at(at % calls.size());
         input.ConsumeData(code_.data(), code_.size());
     }
 
@@ -85,14 +91,13 @@ private:
         ustack_rule rule{.kind = USTACK_KIND_STEP,
                          .origin = input_.PickValueInArray<u8>(
                              {USTACK_FROM_EH_FRAME, USTACK_FROM_SFRAME, USTACK_FROM_ENTRY}),
-                         .marks = static_cast<u8>(shape >> 4 & 3),
+                         .marks = static_cast<u8>((shape >> 4 & 3) | (shape % 16 == 10 ? 12 : 0)),
                          .cfa_kind = static_cast<u8>(shape >> 6),
                          .cfa_register = any_register(),
-                         .cfa_index = any_register(),
                          .cfa_offset = offset(),
                          .cfa_addend = offset()};
         for (ustack_place &place : rule.saved) {
-            place.kind = input_.ConsumeIntegralInRange<u8>(0, USTACK_PLACE_IN_REGISTER);
+            place.kind = input_.ConsumeIntegralInRange<u8>(0, USTACK_PLACE_IS_EXPRESSION);
             if (place.kind >= USTACK_PLACE_AT_CFA)
                 place.offset = offset();
             if (place.kind > USTACK_PLACE_AT_CFA)
@@ -147,12 +152,20 @@ const ustack_walk_ops Process::callbacks{
                 rule->origin = USTACK_FROM_EH_FRAME;
         },
     .read_code =
-        [](ustack_walk *walk, const ustack_mapping *mapping, u64 address, void *to, size_t bytes) {
+        [](ustack_walk *walk, const ustack_mapping *mapping, u64 address, void *to, size_t bytes, bool) {
             require(address >= mapping->start && address + bytes <= mapping->end,
                     "code is read within its mapping");
             std::memcpy(to, static_cast<Process *>(walk)->code_.data() + (address - code_start),
                         bytes);
             return mapping->object != 3;
+        },
+    // The code serves as expressions too.
+    .read_file =
+        [](ustack_walk *walk, const ustack_mapping *, u64 at, void *to, size_t bytes) {
+            at %= 2 * code_size;
+            if (at + bytes <= code_size)
+                std::memcpy(to, static_cast<Process *>(walk)->code_.data() + at, bytes);
+            return at + bytes <= code_size;
         },
     .original_return =
         [](ustack_walk *, u32 nth, u64, u64 *address) {

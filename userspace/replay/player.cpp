@@ -36,6 +36,7 @@ std::span<const std::uint8_t> find_block(const Blocks &blocks, std::uint64_t pos
 struct Object {
     std::span<const std::uint8_t> live_file;
     std::unique_ptr<BlockWindow> window;
+    std::unique_ptr<BlockWindow> prologues;
     tables::Tables::Parsed tables;
 };
 
@@ -128,6 +129,14 @@ private:
             object.tables = tables::Tables::parse(*object.window, scene_.mappings[index].file_size);
             if (object.tables && &(*object.tables)->arch() != arch)
                 object.tables = std::unexpected(USTACK_FAULT_FOREIGN);
+            // A saved scene may lack a function's first bytes. Its row then stands as it is.
+            object.prologues = std::make_unique<BlockWindow>([this, index](std::uint64_t offset) {
+                static constexpr std::array<std::uint8_t, block_size> zeroes{};
+                const std::span block = file_block(index, offset);
+                return block.empty() ? std::span<const std::uint8_t>(zeroes) : block;
+            });
+            if (object.tables)
+                (*object.tables)->reader().windows[USTACK_STREAM_CODE] = object.prologues.get();
         }
         return object;
     }
@@ -183,6 +192,20 @@ private:
         steps_.back().rule = tables::describe(*arch, rule);
     }
 
+    bool read_file(const ustack_mapping &mapping, std::uint64_t offset, void *to,
+                   std::size_t size) {
+        return ustack_window_read(object_of(mapping.object - 1).window.get(), offset, to, size);
+    }
+
+    // As in the module, the file speaks for a mapping with tables: a probe may be in the memory.
+    bool read_code(const ustack_mapping &mapping, std::uint64_t address, void *to, std::size_t size,
+                   bool patched) {
+        if (!patched && mapping.kind == USTACK_MAPPING_TABLES &&
+            read_file(mapping, address + mapping.bias, to, size))
+            return true;
+        return ustack_window_read(&memory_, address, to, size);
+    }
+
     // Serves one word at a time, so that every read shows.
     bool read_word(std::uint64_t address) {
         const bool read = ustack_window_read(&memory_, address, &word_, sizeof word_);
@@ -227,9 +250,14 @@ const ustack_walk_ops Player::State::callbacks{
         [](ustack_walk *walk, const ustack_mapping *mapping, u64 offset, ustack_tables choice,
            ustack_rule *rule) noexcept { self(walk).look_up(*mapping, offset, choice, *rule); },
     .read_code =
-        [](ustack_walk *walk, const ustack_mapping *, u64 address, void *to, size_t size) noexcept {
-            return ustack_window_read(&self(walk).memory_, address, to, size);
+        [](ustack_walk *walk, const ustack_mapping *mapping, u64 address, void *to, size_t size,
+           bool patched) noexcept {
+            return self(walk).read_code(*mapping, address, to, size, patched);
         },
+    .read_file = [](ustack_walk *walk, const ustack_mapping *mapping, u64 offset, void *to,
+                    size_t size) noexcept {
+        return self(walk).read_file(*mapping, offset, to, size);
+    },
     .original_return =
         [](ustack_walk *walk, u32 nth, u64, u64 *address) noexcept {
             const std::vector<std::uint64_t> &all = self(walk).scene_.start.displaced_returns;

@@ -30,6 +30,8 @@ constexpr Counter counters[] = {
     {"direct_lookups", &ustack_status::direct_lookups, "rules looked up in the file itself"},
     {"chunks_built", &ustack_status::chunks_built, "pieces of flat table built"},
     {"chunks_evicted", &ustack_status::chunks_evicted, "pieces dropped to keep the budget"},
+    {"table_conflicts", &ustack_status::table_conflicts,
+     "rules from .eh_frame where .sframe differs or is damaged"},
     {"cold_reads", &ustack_status::cold_reads, "reads of tables not in the page cache"},
     {"cold_timeouts", &ustack_status::cold_timeouts, "such reads that took too long"},
     {"objects", &ustack_status::objects, "files cached now"},

@@ -22,6 +22,10 @@ std::string sum(const std::string &base, int offset) {
     return offset == 0 ? base : text("{}{:+}", base, offset);
 }
 
+std::string expression_text(int file_offset) {
+    return text("expression@{:#x}", file_offset);
+}
+
 } // namespace
 
 std::string_view describe(ustack_fault fault) {
@@ -63,9 +67,9 @@ std::string_view describe(ustack_fault fault) {
     case USTACK_FAULT_RA_SHAPE:
         return "the return address has no known shape";
     case USTACK_FAULT_SP_RULE:
-        return "the stack pointer has a rule of its own";
-    case USTACK_FAULT_KNOWN_WRONG:
-        return "the linker's row for .plt.got is known to be wrong";
+        return "the stack pointer has no known shape";
+    case USTACK_FAULT_FALSE_ROW:
+        return "the code does not do what its row says";
     }
     return "";
 }
@@ -85,8 +89,8 @@ std::string cfa_text(const ustack_arch &arch, const ustack_rule &rule) {
     switch (rule.cfa_kind) {
     case USTACK_CFA_LOADED:
         return sum(text("[{}]", base), rule.cfa_addend);
-    case USTACK_CFA_INDEXED:
-        return sum(text("[{}+8*{}]", base, register_name(arch, rule.cfa_index)), rule.cfa_addend);
+    case USTACK_CFA_EXPRESSION:
+        return expression_text(rule.cfa_offset);
     case USTACK_CFA_PLT:
         return text("{}+8*(pc%16>={})", base, rule.cfa_addend);
     default:
@@ -105,6 +109,12 @@ std::string place_text(const ustack_arch &arch, const ustack_rule &rule, int tra
         return text("[{}]", sum(register_name(arch, place.base), place.offset));
     case USTACK_PLACE_IN_REGISTER:
         return sum(register_name(arch, place.base), place.offset);
+    case USTACK_PLACE_IS_CFA:
+        return sum("cfa", place.offset);
+    case USTACK_PLACE_AT_EXPRESSION:
+        return text("[{}]", expression_text(place.offset));
+    case USTACK_PLACE_IS_EXPRESSION:
+        return expression_text(place.offset);
     default:
         return "unknown";
     }

@@ -60,9 +60,14 @@ constexpr ustack_walk_ops callbacks{
             *rule = static_cast<tables::Tables *>(mapping->owner)->flat(choice, offset).rule;
         },
     .read_code =
-        [](ustack_walk *, const ustack_mapping *, u64 address, void *to, size_t size) {
+        [](ustack_walk *, const ustack_mapping *, u64 address, void *to, size_t size, bool) {
             std::memcpy(to, reinterpret_cast<const void *>(address), size);
             return true;
+        },
+    .read_file =
+        [](ustack_walk *, const ustack_mapping *mapping, u64 offset, void *to, size_t size) {
+            ustack_window file = tables::window_over(binaries[mapping->object - 1].file.bytes());
+            return ustack_window_read(&file, offset, to, size);
         }};
 
 ustack_window stack{.refill = [](ustack_window *window, u64 address) {

@@ -80,9 +80,7 @@ Value by_libdw(Dwarf_Frame *frame, unsigned reg, std::uint64_t cfa) {
 
 std::uint64_t cfa_by_core(ustack_rule rule, std::uint64_t pc) {
     ustack_rule_settle(&rule, pc);
-    std::uint64_t base = value_of(rule.cfa_register) + rule.cfa_offset;
-    if (rule.cfa_kind == USTACK_CFA_INDEXED)
-        base += 8 * value_of(rule.cfa_index);
+    const std::uint64_t base = value_of(rule.cfa_register) + rule.cfa_offset;
     return rule.cfa_kind == USTACK_CFA_REGISTER ? base : load(base) + rule.cfa_addend;
 }
 
@@ -96,6 +94,8 @@ Value by_core(const ustack_place &place, unsigned reg, std::uint64_t cfa) {
         return load(value_of(place.base) + place.offset);
     case USTACK_PLACE_IN_REGISTER:
         return value_of(place.base) + place.offset;
+    case USTACK_PLACE_IS_CFA:
+        return cfa + place.offset;
     default:
         return std::nullopt;
     }
@@ -113,16 +113,12 @@ bool same_rule(const ustack_arch &arch, const ustack_rule &rule, Dwarf_Frame *fr
         return false;
     const std::uint64_t cfa = cfa_by_core(rule, pc);
     const std::uint64_t their_cfa = evaluate({ops, count}, 0, pc, false).value_or(0);
-    const bool is_arm64_resolver =
-        &arch == &ustack_arch_arm64 && rule.cfa_register == arch.sp &&
-        by_libdw(frame, ra_column, their_cfa) == load(their_cfa + 8) &&
-        by_libdw(frame, arch.tracked[USTACK_TRACK_FP], their_cfa) != load(their_cfa);
-    if (their_cfa + (is_arm64_resolver ? 16 : 0) != cfa ||
-        signal != ((rule.marks & USTACK_MARK_SIGNAL) != 0))
+    if (their_cfa != cfa || signal != ((rule.marks & USTACK_MARK_SIGNAL) != 0))
         return false;
     for (int track = 0; track < USTACK_TRACKED; ++track) {
         const unsigned reg = arch.tracked[track];
-        if (reg == USTACK_NO_REGISTER)
+        if (reg == USTACK_NO_REGISTER ||
+            (track == USTACK_TRACK_SP && rule.saved[track].kind == USTACK_PLACE_SAME))
             continue;
         const Value theirs = by_libdw(frame, track == USTACK_TRACK_RA ? ra_column : reg, their_cfa);
         // libdw takes an rbx that the CFI does not mention for undefined.
@@ -160,7 +156,9 @@ void compare_with_libdw(const std::string &path, Tally &tally) {
             Dwarf_Addr end = last;
             bool same = hole;
             if (dwarf_cfi_addrframe(cfi.get(), pc, &frame) == 0) {
-                const bool unsupported = row.rule.kind == USTACK_KIND_UNSUPPORTED;
+                // Expression tests the evaluator; these rows are counted, to bound what is left out.
+                const bool unsupported = row.rule.kind == USTACK_KIND_UNSUPPORTED ||
+                                         row.rule.cfa_kind == USTACK_CFA_EXPRESSION;
                 dwarf_frame_info(frame, nullptr, &end, nullptr);
                 same = unsupported || same_rule(tables.arch(), row.rule, frame, pc);
                 ++tally.rows;

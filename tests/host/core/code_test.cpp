@@ -13,6 +13,12 @@ constexpr std::uint64_t outermost_pc = Machine::code + 0x304;
 constexpr std::uint64_t other = 0x900000;
 constexpr std::uint64_t trampoline = other + 0x40;
 
+void add_callers(Machine &machine) {
+    machine.describe(outermost_pc & ~15ULL, only(USTACK_KIND_OUTERMOST));
+    machine.call_before(outermost_pc);
+    machine.call_before(handler);
+}
+
 struct SignalFrame {
     const char *name;
     const ustack_arch *arch;
@@ -34,7 +40,7 @@ protected:
             machine.describe(trampoline, step(15, 160, 0));
         }
         machine.describe(handler & ~15ULL, step(arch.sp, arch.cfa_bias + 16, -8));
-        machine.describe(outermost_pc & ~15ULL, only(USTACK_KIND_OUTERMOST));
+        add_callers(machine);
         ustack_rule from_scratch = step(arch.sp, arch.cfa_bias + 16, 0);
         from_scratch.saved[USTACK_TRACK_RA] = {.kind = USTACK_PLACE_IN_REGISTER,
                                                .base = GetParam().scratch_register};
@@ -133,10 +139,11 @@ TEST(SignalRule, GlibcsTrampolineIsKnownByItsCfi) {
     machine.store(sp + 168, interrupted);
     machine.store(sp + 160, sp - 0x100);
     machine.store(sp + 56, sp - 0xf0);
-    machine.store(sp - 0xf8, 1);
+    machine.store(sp - 0xf8, outermost_pc);
+    add_callers(machine);
     const std::uint64_t pc = other + image.offset(image.address("f"));
     EXPECT_EQ(machine.walk(pc),
-              (Walked{{pc, interrupted, 1}, End::unmapped, "!signal !eh_frame -"}));
+              (Walked{{pc, interrupted, outermost_pc}, End::complete, "!signal !eh_frame -"}));
 }
 
 // Stops at each instruction that objdump lists in the PLT sections, and counts what it has pushed.
@@ -153,7 +160,7 @@ void expect_caller_throughout_plt(const ustack_arch &arch, const std::string &fl
     Machine machine(arch);
     machine.sources = USTACK_SOURCE_SFRAME;
     machine.map(other, image);
-    machine.describe(outermost_pc & ~15ULL, only(USTACK_KIND_OUTERMOST));
+    add_callers(machine);
     machine.describe(handler & ~15ULL, step(arch.sp, arch.cfa_bias + 16, -8));
     machine.store(sp + arch.cfa_bias + 8, outermost_pc);
     if (arch.link_register)
@@ -218,7 +225,7 @@ TEST(Clone, TheParentHasItsCallerAndTheChildHasNone) {
         ustack_mapping &mapping = machine.map(other, libc);
         mapping.bias = after - 0x100 - other;
         machine.write(other + 0x100 - 32, {found.end() - 32, found.end() + 32});
-        machine.describe(outermost_pc & ~15ULL, only(USTACK_KIND_OUTERMOST));
+        add_callers(machine);
         machine.registers.value[arch->tracked[USTACK_TRACK_RA]] = outermost_pc;
         machine.store(sp, outermost_pc);
         EXPECT_EQ(machine.walk(other + 0x100), (Walked{{other + 0x100}, End::complete, "!-"}));
@@ -240,7 +247,7 @@ TEST(LandingPad, TakesTheRuleThatGlibcStatesOnlyAfterIt) {
         machine.map(other, loader).bias = found.begin() - loader.bytes.begin() - 0x100 - other;
         machine.write(other + 0x100, code);
         machine.describe(handler & ~15ULL, step(ustack_arch_arm64.sp, 16, -8));
-        machine.describe(outermost_pc & ~15ULL, only(USTACK_KIND_OUTERMOST));
+        add_callers(machine);
         machine.registers.value[30] = handler;
         // What the PLT has pushed, then its caller's frame.
         machine.store(sp + 8, handler);
@@ -308,7 +315,7 @@ TEST(Arm64Vdso, CodeThatCannotBeFollowedHasNoRule) {
                                      "-shared -nostdlib");
     Machine machine(ustack_arch_arm64);
     machine.map(other, image).vdso = true;
-    machine.describe(outermost_pc & ~15ULL, only(USTACK_KIND_OUTERMOST));
+    add_callers(machine);
     machine.registers.value[30] = outermost_pc;
     const auto at = [&](const char *name) { return other + image.offset(image.address(name)); };
     EXPECT_EQ(machine.walk(at("leaf")),

@@ -40,32 +40,33 @@ TEST(EhFrame, ShapesOfX86) {
          {".cfi_escape 5,6,2", "cfa=sp+8 ra=[cfa-8] fp=[cfa-16]"},
          {".cfi_offset rip,-16; .cfi_escape 6,16", "cfa=sp+8 ra=[cfa-8]"},
          {".cfi_register rip,rdi; .cfi_register rbp,r9", "cfa=sp+8 ra=r5 fp=r9"},
-         {".cfi_undefined rbp; .cfi_val_offset rbx,-8",
-          "cfa=sp+8 ra=[cfa-8] fp=unknown r3=unknown"},
+         {".cfi_undefined rbp; .cfi_val_offset rbx,-8", "cfa=sp+8 ra=[cfa-8] fp=unknown r3=cfa-8"},
          {".cfi_undefined rip", "outermost"},
          {".cfi_escape 0x2e,0x80,1", "cfa=sp+8 "},
          {".cfi_escape 0xf,3,0x76,0x78,6; .cfi_escape 0x10,6,2,0x76,0",
           "cfa=[fp-8] ra=[cfa-8] fp=[fp]"},
          {".cfi_escape 0xf,5,0x77,40,6,0x23,8", "cfa=[sp+40]+8 "},
          {".cfi_escape 0xf,2,0x77,40", "cfa=sp+40 "},
-         {".cfi_escape 0xf,10,0x77,8,0x79,0,0x38,0x1e,0x22,6,0x23,8", "cfa=[sp+8+8*r9]+8 "},
+         {".cfi_escape 0xf,10,0x77,8,0x79,0,0x38,0x1e,0x22,6,0x23,8", "cfa=expression@"},
          {".cfi_escape 0x16,6,2,0x77,8", "cfa=sp+8 ra=[cfa-8] fp=sp+8"},
          {".cfi_val_offset rsp,0", "cfa=sp+8 "},
          {".cfi_offset rsp,-16; .cfi_restore rsp", "cfa=sp+8 "},
-         // An unknown expression matters only for a register that is followed.
+         // Another expression matters only for a register that is followed.
          {".cfi_escape 0x10,12,1,0x30", "cfa=sp+8 ra=[cfa-8]"},
-         {".cfi_escape 0x10,6,1,0x30", "cfa=sp+8 ra=[cfa-8] fp=unknown"},
-         {".cfi_escape 0x10,16,1,0x30", bad_ra},
+         {".cfi_escape 0x10,6,1,0x30", "cfa=sp+8 ra=[cfa-8] fp=[expression@"},
+         {".cfi_escape 0x16,16,1,0x30", "cfa=sp+8 ra=expression@"},
+{".cfi_escape 0x10,16,0", bad_ra},
          {".cfi_same_value rip", bad_ra},
          {".cfi_register rip,40", bad_ra},
-         {".cfi_escape 0xf,4,0x77,8,6,6", bad_cfa},
-         {".cfi_escape 0xf,3,0x77,8,0x30", bad_cfa},
+         {".cfi_escape 0xf,4,0x77,8,6,6", "cfa=expression@"},
+         {".cfi_escape 0xf,3,0x77,8,0x30", "cfa=expression@"},
          {".cfi_escape 0xf,0", bad_cfa},
          {".cfi_escape 0xf,3,0x76,0x78,6; .cfi_escape 0xe,16", bad_cfa},
          {".cfi_def_cfa 40,8", bad_cfa},
          {".cfi_def_cfa_offset 0x7fffffff", "cfa=sp+2147483647 "},
          {".cfi_def_cfa_offset 0x80000000", bad_cfa},
-         {".cfi_register rsp,r8", "unsupported (the stack pointer"}});
+         {".cfi_register rsp,r8", "cfa=sp+8 ra=[cfa-8] sp=r8"},
+{".cfi_undefined rsp", "unsupported (the stack pointer"}});
 }
 
 TEST(EhFrame, ShapesOfS390xAndArm64) {
@@ -73,16 +74,15 @@ TEST(EhFrame, ShapesOfS390xAndArm64) {
                   {{".cfi_offset 15,-40; .cfi_offset 14,-48; .cfi_offset 13,-56",
                     "cfa=sp+160 ra=[cfa-48] r13=[cfa-56]"},
                    {".cfi_register 15,16; .cfi_register 11,17", "cfa=sp+160 ra=same fp=r17"},
+                   {".cfi_register 15,5", "cfa=sp+160 ra=same sp=r5"},
                    {".cfi_def_cfa_register 12", "cfa=r12+160 "}});
     expect_shapes("aarch64",
                   {{".cfi_negate_ra_state", "cfa=sp+0 ra=same signed"},
                    {".cfi_register 30,15", "cfa=sp+0 ra=r15"},
-                   // glibc's lazy resolver, then longjmp and libffi, which resemble it.
-                   {".cfi_def_cfa sp,208; .cfi_offset 30,8", "cfa=sp+224 ra=[cfa-8]"},
-                   {".cfi_def_cfa x0,0; .cfi_offset 30,8", "cfa=r0+0 ra=[cfa+8]"},
-                   {".cfi_offset 29,0; .cfi_offset 30,8", "cfa=sp+0 ra=[cfa+8] fp=[cfa]"},
-                   // SVE: SP + 8 * VG.
-                   {".cfi_escape 0xf,8,0x8f,0,0x92,46,0,0x38,0x1e,0x22", bad_cfa}});
+                   // SVE: SP + 8 * VG, and how GCC ends that.
+                   {".cfi_escape 0xf,8,0x8f,0,0x92,46,0,0x38,0x1e,0x22", "cfa=expression@"},
+                   {".cfi_escape 0xf,8,0x8f,0,0x92,46,0,0x38,0x1e,0x22,0xe,16", "cfa=sp+16 "}});
+
     const Image other_column = Image::function(".cfi_return_column 0; nopr", "s390x");
     EXPECT_EQ(other_column.rule(eh_frame_only, other_column.address("f")), "cfa=sp+160 ra=r0");
 }

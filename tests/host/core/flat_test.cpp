@@ -122,7 +122,9 @@ TEST(Flat, AnyFailedRefillIsUnavailableAndLeavesNoTrace) {
             keyhole.failing_refill = failing;
             const auto tables = tables::Tables::parse(keyhole, image.bytes.size());
             if (keyhole.refills > failing) {
-                ASSERT_EQ(tables.error_or(USTACK_FAULT_NONE), USTACK_FAULT_UNAVAILABLE) << failing;
+                ASSERT_TRUE(tables ? (*tables)->elf().build_id_unavailable
+                                   : tables.error() == USTACK_FAULT_UNAVAILABLE)
+                    << failing;
                 continue;
             }
             const ustack_build outcome =
@@ -151,13 +153,14 @@ TEST(Flat, AChunkReadsLittleOfALargeFile) {
             "-shared -nostdlib");
         Keyhole search(image, 4096);
         Keyhole records(image, 4096);
+        Keyhole code(image, 4096);
         const std::array<ustack_window *, USTACK_STREAMS> windows{&search, &records, &search,
-                                                                  &records};
+                                                                  &records, &code};
         const auto tables = image.parse();
         ustack_reader_init(&tables->reader(), &tables->elf(), nullptr, windows.data());
         const std::uint64_t middle = image.offset(image.address("last")) / 2;
         EXPECT_FALSE(tables->chunk(sframe_first, middle >> USTACK_CHUNK_SHIFT).empty());
-        return search.refills + records.refills;
+        return search.refills + records.refills + code.refills;
     };
     // A hundred times the functions are seven more steps of bisection, and some in the chunk.
     EXPECT_LE(pages_read(30000), pages_read(300) + 14);

@@ -35,12 +35,23 @@ const ustack_walk_ops Machine::callbacks{
             *rule = self(walk).rule_at(*mapping, offset, choice);
         },
     .read_code =
-        [](ustack_walk *walk, const ustack_mapping *mapping, u64 address, void *to, size_t size) {
-            ++self(walk).callbacks_made;
+        [](ustack_walk *walk, const ustack_mapping *mapping, u64 address, void *to, size_t size,
+           bool patched) {
+            Machine &machine = self(walk);
+            ++machine.callbacks_made;
             EXPECT_TRUE(size <= 64 && address >= mapping->start && address + size <= mapping->end);
-            for (std::size_t i = 0; i < size; ++i)
-                static_cast<std::uint8_t *>(to)[i] = self(walk).code_[address + i];
-            return true;
+            for (std::size_t i = 0; i < size; ++i) {
+                const bool is_patched = patched && machine.patches.contains(address + i);
+                static_cast<std::uint8_t *>(to)[i] =
+                    (is_patched ? machine.patches : machine.code_)[address + i];
+            }
+            return address + size <= machine.code_ends;
+        },
+    .read_file =
+        [](ustack_walk *walk, const ustack_mapping *mapping, u64 offset, void *to, size_t size) {
+            ++self(walk).callbacks_made;
+            auto &reader = static_cast<tables::Tables *>(mapping->owner)->reader();
+            return ustack_window_read(reader.windows[0], offset, to, size);
         },
     .original_return =
         [](ustack_walk *walk, u32 nth, u64, u64 *address) {
@@ -102,6 +113,13 @@ void Machine::write(std::uint64_t address, const std::vector<std::uint8_t> &byte
         code_[address++] = byte;
 }
 
+void Machine::call_before(std::uint64_t address) {
+    const std::vector<std::uint8_t> call = !arch->link_register ? std::vector<std::uint8_t>{0xff, 0xd0}
+                                           : arch->big_endian ? std::vector<std::uint8_t>{0x0d, 0xe1}
+                                                              : std::vector<std::uint8_t>{0, 0, 0x3f, 0xd6};
+    write(address - call.size(), call);
+}
+
 void Machine::describe(std::uint64_t address, const ustack_rule &rule, ustack_tables only) {
     rules_[{address, only}] = rule;
 }
@@ -127,7 +145,9 @@ Walked Machine::walk_with(ustack_rule_cache *rules) {
     found.resize(nr_frames);
     for (const ustack_walk_frame &frame : found) {
         walked.addresses.push_back(frame.address);
-        walked.sources += text("{}{}{}", walked.sources.empty() ? "" : " ", frame.flags ? "!" : "",
+        walked.sources += text("{}{}{}{}", walked.sources.empty() ? "" : " ",
+                               frame.flags & USTACK_WALK_EXACT ? "!" : "",
+                               frame.flags & USTACK_WALK_CORRECTED ? "*" : "",
                                frame.rule_source ? name(RuleSource{frame.rule_source}) : "-");
     }
     return walked;

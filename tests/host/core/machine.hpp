@@ -12,7 +12,7 @@ namespace ustack::test {
 struct Walked {
     std::vector<std::uint64_t> addresses;
     End end;
-    // Each frame's rule source, after a '!' if its address is exact.
+    // Each frame's rule source, after a '!' if its address is exact and a '*' if it is corrected.
     std::string sources;
 
     bool operator==(const Walked &) const = default;
@@ -38,6 +38,8 @@ public:
     // A word of stack, or bytes of code.
     void store(std::uint64_t address, std::uint64_t word);
     void write(std::uint64_t address, const std::vector<std::uint8_t> &bytes);
+    // Makes `address` a possible return address, of a call through a register.
+    void call_before(std::uint64_t address);
     // For the 16 bytes from `address`.
     void describe(std::uint64_t address, const ustack_rule &rule, ustack_tables only = {});
 
@@ -46,8 +48,11 @@ public:
 
     ustack_registers registers{.known = ~0U};
     std::vector<std::uint64_t> displaced_returns;
+    // The process's own changes to its code, and where code stops being readable.
+    std::map<std::uint64_t, std::uint8_t> patches;
+    std::uint64_t code_ends = ~0ULL;
     std::vector<ustack_walk_frame> found;
-    // Of find_rule and read_code, in the last walk.
+    // For rules, code and expressions, in the last walk.
     int callbacks_made = 0;
 
 private:

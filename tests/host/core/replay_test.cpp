@@ -23,7 +23,11 @@ protected:
         constexpr int third_rows_cfa = 3 + 4 + 2;
         image.put(first_sframe_row(image, pc - base - 14) + third_rows_cfa, 40);
 
-        replay::Start start{.machine = EM_S390, .pc = pc};
+        constexpr std::uint64_t basr = 0x0de1;
+        for (const std::uint64_t address : {caller, last})
+            image.put(address - base - 2, basr, 2);
+
+        replay::Start start{.machine = EM_S390, .pc = pc, .sources = USTACK_SOURCE_SFRAME};
         start.registers[15] = sp;
         const replay::LiveProcess process{
             .read = [&](std::uint64_t address,
@@ -66,12 +70,14 @@ TEST_F(Replay, ShowsEachLookupRuleAndRead) {
     EXPECT_EQ(outcome.status, 1) << outcome;
     for (const char *line :
          {"frame 0: pc 0x3ff000004de /lib/f.so+0x4de, sp 0x3ffffff0000",
-          "lookup  offset 0x4de in .sframe, then .eh_frame",
+          "lookup  offset 0x4de in .sframe",
           "rule    cfa=sp+480 ra=[cfa-48] from sframe", "read    [0x3ffffff01b0] = 0x3ff000005f4",
           "kernel: the same frames", "oracle: differs at #1"})
         EXPECT_THAT(outcome.out, HasSubstr(line));
     EXPECT_THAT(run_ustack({"replay", "--sources", "eh_frame", path}).out,
                 HasSubstr("oracle: the same frames"));
+    EXPECT_THAT(run_ustack({"replay", "--sources", "sframe,eh_frame", path}).out,
+                testing::AllOf(HasSubstr("oracle: the same frames"), HasSubstr("differs from .eh_frame")));
     EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms{0600});
 }
 
@@ -119,6 +125,17 @@ TEST_F(Replay, UnknownRecordsAndTrailingFieldsAreSkipped) {
     EXPECT_EQ(scene.start.displaced_returns, std::vector{7UL});
     EXPECT_FALSE(replay::decode_records(records + record(2, {})));
     EXPECT_FALSE(replay::decode_records(record(2, {7})));
+}
+
+// Its return addresses were made up and follow no call, so today's walk refuses the first.
+TEST(SavedReplays, OneOfVersion1OpensWhole) {
+    const Outcome outcome =
+        run_ustack({"replay", "--sources", "eh_frame", in_checkout("tests/samples/version1.replay")});
+    for (const char *line :
+         {"rule    cfa=sp+320 ra=[cfa-48] from eh_frame", "read    [0x3ffffff0110] = 0x3ff0000058a",
+          "end: bad-return-address", "kernel: differs at #1, where it has 0x3ff000005f4",
+          "oracle: differs at #1, where it has 0x3ff0000058a"})
+        EXPECT_THAT(outcome.out, HasSubstr(line));
 }
 
 // A file passes once the core gives the oracle's stack. One named wrong-sframe* has its own rows at

@@ -144,11 +144,11 @@ TEST(Samples, AFunctionEndsAtItsLastByte) {
     }
 }
 
-TEST(Samples, TheWrongPltRowIsNeverUsed) {
+TEST(Samples, TheWrongPltRowServesOnlyWhereSframeIsAskedForAlone) {
     for (const char *name : {"v2-x86_64", "v2pcrel-x86_64", "v3-x86_64", "v3-x86_64-ibt"}) {
         const Image image(sample(name));
         const std::uint64_t stub = image.section(".plt.got").address;
-        EXPECT_THAT(image.rule(sframe_only, stub), testing::StartsWith("hole (the linker's row"));
+        EXPECT_EQ(image.rule(sframe_only, stub), "cfa=sp+16 ra=[cfa-8]");
         EXPECT_EQ(image.rule(sframe_first, stub), "cfa=sp+8 ra=[cfa-8]");
     }
 }
@@ -163,7 +163,9 @@ TEST(Samples, EhFrameAnswersWhereOldVersionsLookOrdinary) {
         EXPECT_EQ(image.origin(USTACK_TABLES_EH_FRAME_FIRST, image.address("leaf")), "eh_frame");
     }
     const Image first(sample("v1-x86_64"));
-    EXPECT_EQ(first.origin(sframe_first, first.section(".plt").address + 16), "eh_frame");
+    const std::uint64_t plt = first.section(".plt").address;
+    for (std::uint64_t at = plt; at < plt + 32; ++at)
+        EXPECT_EQ(first.rule(sframe_first, at), first.rule(eh_frame_only, at));
     EXPECT_EQ(first.origin(sframe_first, first.address("realigned")), "eh_frame");
 }
 

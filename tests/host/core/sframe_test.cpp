@@ -98,10 +98,28 @@ TEST(Sframe, NoRowAppliesBeforeTheFirst) {
     EXPECT_EQ(image.origin(sframe_first, leaf + 1), "eh_frame");
 }
 
-TEST(Sframe, AWrongRowIsNotHiddenByEhFrame) {
-    Image image(sample("v3-x86_64"));
-    image.put(first_sframe_row(image, image.address("leaf")) + 2, 24);
-    EXPECT_EQ(image.rule(sframe_first, image.address("leaf")), "cfa=sp+24 ra=[cfa-8]");
+TEST(Sframe, EhFrameAnswersWhereARowIsWrongOrMissing) {
+    const Image sound(sample("v3-x86_64"));
+    const std::uint64_t leaf = sound.address("leaf");
+    const auto has_conflict = [&](const Image &image) {
+        return (image.parse()->flat(sframe_first, image.offset(leaf)).rule.marks &
+                USTACK_MARK_CONFLICT) != 0;
+    };
+    EXPECT_FALSE(has_conflict(sound));
+
+    constexpr int row_count_before_rows = 5;
+    Image wrong = sound;
+    wrong.put(first_sframe_row(sound, leaf) + 2, 24);
+    Image rowless = sound;
+    rowless.put(first_sframe_row(sound, leaf) - row_count_before_rows, 0, 2);
+    Image damaged = sound;
+    damaged.put(sound.section(".sframe").offset, 0);
+    EXPECT_EQ(wrong.rule(sframe_only, leaf), "cfa=sp+24 ra=[cfa-8]");
+    EXPECT_EQ(rowless.rule(sframe_only, leaf), "outermost");
+    for (const Image *image : {&wrong, &rowless, &damaged}) {
+        EXPECT_EQ(image->rule(sframe_first, leaf), "cfa=sp+8 ra=[cfa-8]");
+        EXPECT_TRUE(has_conflict(*image));
+    }
 }
 
 TEST(Sframe, ADamagedRowSpoilsOnlyWhatItGoverns) {
@@ -169,7 +187,7 @@ TEST(Sframe, AnEmptyFunctionDoesNotHideItsNeighbour) {
 TEST(Sframe, EhFrameAnswersWhereTheAssemblerDroppedARuleForSp) {
     const Image image = Image::function("nop; .cfi_offset rsp,-16; nop", "x86_64", "-Wa,--gsframe");
     EXPECT_EQ(image.origin(sframe_first, image.address("f")), "sframe");
-    EXPECT_THAT(image.rule(sframe_first, image.address("f") + 1), HasSubstr("stack pointer"));
+    EXPECT_THAT(image.rule(sframe_first, image.address("f") + 1), HasSubstr("sp=[cfa-16]"));
 }
 
 TEST(Sframe, EhFrameAnswersWhereOldAssemblersDroppedARegister) {

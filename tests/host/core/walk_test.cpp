@@ -7,7 +7,7 @@
 namespace ustack::test {
 namespace {
 
-enum { rbx = 3, rbp = 6, rsp = 7, r9 = 9, r10 = 10 };
+enum { rbx = 3, rbp = 6, rsp = 7, r10 = 10 };
 
 // Functions of 16 bytes, and an address inside each.
 constexpr std::uint64_t a = Machine::code + 0x104;
@@ -22,6 +22,7 @@ struct On : testing::Test, Machine {
 
     void function(std::uint64_t inside, const ustack_rule &rule, ustack_tables choice = {}) {
         describe(inside & ~15ULL, rule, choice);
+        call_before(inside);
     }
 };
 using Walk = On<ustack_arch_x86_64>;
@@ -34,6 +35,7 @@ TEST_F(Walk, FollowsSpAndFpAcrossMappingsWithoutCallbacksOnceWarm) {
     function(elsewhere, step(rbp, 16, -8, -16));
     store(sp, sp + 0x800);
     store(sp + 8, elsewhere + 5);
+    call_before(elsewhere + 5);
     store(sp + 0x808, outermost);
     EXPECT_EQ(walk(a),
               (Walked{{a, elsewhere + 5, outermost}, End::complete, "!sframe eh_frame -"}));
@@ -48,7 +50,9 @@ TEST_F(Walk, AReturnAddressStandsForTheByteBefore) {
     function(b, step(rsp, 8, -8));
     store(sp, next_function);
     store(sp + 16, code + code_size);
-    function(code + code_size - 1, only(USTACK_KIND_OUTERMOST));
+    call_before(next_function);
+    function(code + code_size - 8, only(USTACK_KIND_OUTERMOST));
+    call_before(code + code_size);
     EXPECT_EQ(walk(next_function).addresses,
               (std::vector{next_function, next_function, code + code_size}));
     EXPECT_EQ(found.back().offset, code_size);
@@ -65,16 +69,16 @@ TEST_F(Walk, EachKindOfRuleAndOfMappingHasItsEnd) {
         EXPECT_EQ(walk(a), (Walked{{a, b}, end, "!eh_frame -"}));
     }
     store(sp, elsewhere + 8);
-    EXPECT_EQ(walk(a), (Walked{{a, elsewhere + 8}, End::unmapped, "!eh_frame -"}));
-    EXPECT_EQ(found[1].offset, 0);
+    call_before(elsewhere + 8);
+    EXPECT_EQ(walk(a), (Walked{{a}, End::bad_return_address, "!-"}));
     for (const auto &[kind, end] : {std::pair(USTACK_MAPPING_OPAQUE, End::no_rule),
                                     {USTACK_MAPPING_DAMAGED, End::bad_table},
                                     {USTACK_MAPPING_UNAVAILABLE, End::table_unavailable}}) {
         map(elsewhere, kind, 2);
-        EXPECT_EQ(walk(a).end, end);
+        EXPECT_EQ(walk(a), (Walked{{a, elsewhere + 8}, end, "!eh_frame -"}));
     }
     store(sp, 0);
-    EXPECT_EQ(walk(a), (Walked{{a, 0}, End::unmapped, "!eh_frame -"}));
+    EXPECT_EQ(walk(a), (Walked{{a}, End::bad_return_address, "!-"}));
 }
 
 TEST_F(Walk, TheDepthLimitCutsOnlyWhatGoesOn) {
@@ -125,26 +129,21 @@ TEST_F(Walk, VolatileRegistersServeOnlyInTheFirstFrame) {
     EXPECT_EQ(walk(b), (Walked{{b, b}, End::unsupported_rule, "!eh_frame -"}));
 }
 
-TEST_F(Walk, LoadedIndexedAndPltCfas) {
+TEST_F(Walk, LoadedAndPltCfas) {
     ustack_rule rule = step(rsp, 8, -8);
     rule.cfa_addend = 8;
     rule.cfa_kind = USTACK_CFA_LOADED;
     function(a, rule);
-    rule.cfa_kind = USTACK_CFA_INDEXED;
-    rule.cfa_index = r9;
-    function(b, rule);
     rule.cfa_kind = USTACK_CFA_PLT;
     function(c, rule);
-    registers.value[r9] = 4;
+    function(b, only(USTACK_KIND_OUTERMOST));
     store(sp + 8, sp + 0x100);
-    store(sp + 40, sp + 0x200);
-    store(sp + 0x100, 1);
-    store(sp + 0x200, 2);
-    store(sp, 3);
-    EXPECT_EQ(walk(a).addresses.at(1), 1);
-    EXPECT_EQ(walk(b).addresses.at(1), 2);
-    EXPECT_EQ(walk(c + 3).addresses.at(1), 3);
-    EXPECT_EQ(walk(c + 4).addresses.at(1), sp + 0x100);
+    store(sp + 0x100, outermost);
+    store(sp, b);
+    EXPECT_EQ(walk(a).addresses.at(1), outermost);
+    EXPECT_EQ(walk(c + 3).addresses.at(1), b);
+    store(sp + 8, outermost);
+    EXPECT_EQ(walk(c + 4).addresses.at(1), outermost);
 }
 
 TEST_F(Walk, AnUnreadableRegisterMattersOnlyOnceItIsNeeded) {
@@ -199,10 +198,11 @@ TEST_F(Walk, UretprobesLeaveNoFrame) {
     return_trampoline = elsewhere;
     store(sp, elsewhere);
     store(sp + 8, elsewhere);
-    displaced_returns = {a + 1, outermost};
-    EXPECT_EQ(walk(a).addresses, (std::vector{a, a + 1, outermost}));
+    call_before(a + 2);
+    displaced_returns = {a + 2, outermost};
+    EXPECT_EQ(walk(a).addresses, (std::vector{a, a + 2, outermost}));
     displaced_returns.pop_back();
-    EXPECT_EQ(walk(a), (Walked{{a, a + 1, elsewhere}, End::no_rule, "!eh_frame eh_frame !-"}));
+    EXPECT_EQ(walk(a), (Walked{{a, a + 2, elsewhere}, End::no_rule, "!eh_frame eh_frame !-"}));
 }
 
 TEST_F(Walk, FramePointersServeOnlyWithoutTables) {
@@ -228,6 +228,7 @@ TEST_F(Walk, TheEntryStubIsCompleteOnlyOnTheInitialStack) {
     map(elsewhere, USTACK_MAPPING_TABLES, 2).entry_stub = {0x40, 0x20};
     function(a, step(rsp, 8, -8));
     store(sp, elsewhere + 0x48);
+    call_before(elsewhere + 0x48);
     start_stack = sp + 8;
     EXPECT_EQ(walk(a).end, End::complete);
     EXPECT_EQ(walk(elsewhere + 0x40).end, End::no_rule) << "there is room for a return address";
@@ -255,20 +256,22 @@ TEST_F(Walk, TheCacheKeepsTablesAndChoicesApart) {
         ustack_unwind(this, &registers);
         return two[1].address;
     };
-    store(sp, 1);
-    store(sp + 8, 2);
+    store(sp, b);
+    store(sp + 8, c);
+    call_before(b);
+    call_before(c);
     function(a, step(rsp, 8, -8));
-    EXPECT_EQ(caller(), 1);
+    EXPECT_EQ(caller(), b);
     function(a, step(rsp, 16, -8));
-    EXPECT_EQ(caller(), 1) << "this rule was to come from the cache";
+    EXPECT_EQ(caller(), b) << "this rule was to come from the cache";
     sources = USTACK_SOURCE_EH_FRAME;
-    EXPECT_EQ(caller(), 2);
+    EXPECT_EQ(caller(), c);
     sources = USTACK_SOURCE_ALL;
     map(code, USTACK_MAPPING_TABLES, 1).table += USTACK_CACHE_SLOTS - 1;
     same_mappings = true;
-    EXPECT_EQ(caller(), 1);
+    EXPECT_EQ(caller(), b);
     same_mappings = false;
-    EXPECT_EQ(caller(), 2);
+    EXPECT_EQ(caller(), c);
 }
 
 TEST_F(Walk, TheCacheChangesNothingOnRandomStacks) {
@@ -279,6 +282,11 @@ TEST_F(Walk, TheCacheChangesNothingOnRandomStacks) {
     };
     for (int i = 2; i <= mappings; ++i)
         map(code * i, USTACK_MAPPING_TABLES, i);
+    // Every other address follows a call.
+    for (std::uint64_t at = 2; at < 0x2000; at += 2) {
+        for (int i = 1; at % 0x800 <= 48 && i <= mappings; ++i)
+            call_before(code * i + at);
+    }
     std::size_t deepest = 0;
     for (int round = 0; round < 100; ++round) {
         for (int i = 0; i < 600; ++i) {
@@ -287,9 +295,9 @@ TEST_F(Walk, TheCacheChangesNothingOnRandomStacks) {
             ustack_rule rule = step(base, size, -8, random() % 2 ? -16 : 0,
                                     random() % 2 ? USTACK_FROM_SFRAME : USTACK_FROM_EH_FRAME);
             rule.saved[USTACK_TRACK_EXTRA] = rule.saved[USTACK_TRACK_FP];
-            function(anywhere(), random() % 40 ? rule : only(USTACK_KIND_OUTERMOST));
+            describe(anywhere() & ~15ULL, random() % 40 ? rule : only(USTACK_KIND_OUTERMOST));
             store(sp + 16 * i, sp + 16 * (i + random() % 20));
-            store(sp + 16 * i + 8, anywhere() + 1);
+            store(sp + 16 * i + 8, (anywhere() | 1) + (random() % 100 ? 1 : 0));
         }
         deepest = std::max(deepest, walk(anywhere()).addresses.size());
     }

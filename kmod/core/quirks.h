@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Where a table's row, or a saved PC, is known not to mean what it says. */
+#ifndef USTACK_CORE_QUIRKS_H
+#define USTACK_CORE_QUIRKS_H
+
+#include "site.h"
+
+/* Whether the PC of the frame, an interrupted one, lies after the instruction that trapped. */
+bool ustack_follows_trap(struct ustack_walk *walk, struct ustack_site *site);
+
+/* Replaces site->rule, which is the table's, with what is true there or with a stop. */
+void ustack_apply_quirks(struct ustack_walk *walk, struct ustack_site *site);
+
+#endif /* USTACK_CORE_QUIRKS_H */

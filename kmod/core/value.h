@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Registers and stack words, each with whether it is known and, if not, why. */
+#ifndef USTACK_CORE_VALUE_H
+#define USTACK_CORE_VALUE_H
+
+#include "walk.h"
+
+enum ustack_knowledge {
+	USTACK_KNOWN,
+	USTACK_UNKNOWN,		/* no rule that the walk can follow gives it */
+	USTACK_UNREADABLE,	/* it lies in memory that cannot be read */
+	USTACK_LOST,		/* SFrame or the cache does not follow it */
+	USTACK_UNAVAILABLE,	/* its rule lies in a file that cannot be read */
+};
+
+struct ustack_value {
+	u64 bits;
+	enum ustack_knowledge knowledge;
+};
+
+static inline u32 ustack_register_bit(u32 reg)
+{
+	return reg < USTACK_REGISTERS ? 1U << reg : 0;
+}
+
+static inline struct ustack_value ustack_register_plus(const struct ustack_walk_state *state,
+						       u32 reg, s64 offset)
+{
+	struct ustack_value value = { 0, USTACK_UNKNOWN };
+	u32 bit = ustack_register_bit(reg);
+
+	if (state->registers.known & bit)
+		value = (struct ustack_value){ state->registers.value[reg] + offset, USTACK_KNOWN };
+	else if (state->unreadable & bit)
+		value.knowledge = USTACK_UNREADABLE;
+	else if (state->lost & bit)
+		value.knowledge = USTACK_LOST;
+	return value;
+}
+
+/* The @size bytes at @address, at most 8, as an unsigned number. */
+static __always_inline struct ustack_value ustack_load(struct ustack_walk *walk, u64 address,
+						       u32 size)
+{
+	struct ustack_value value = { 0, USTACK_KNOWN };
+
+	if (!ustack_window_read(walk->stack, address, &value.bits, size))
+		return (struct ustack_value){ 0, USTACK_UNREADABLE };
+	if (walk->arch->big_endian != USTACK_NATIVE_BIG_ENDIAN)
+		value.bits = __builtin_bswap64(value.bits);
+	if (walk->arch->big_endian)
+		value.bits >>= 64 - 8 * size;
+	return value;
+}
+
+#endif /* USTACK_CORE_VALUE_H */
