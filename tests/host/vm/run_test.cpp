@@ -78,6 +78,41 @@ TEST(VmRun, TimeOutFailsTheRun) {
     EXPECT_THAT(outcome.err, HasSubstr("timed out after 2 s"));
 }
 
+// The script writes /out/file, and never ends.
+Outcome run_endless(const TemporaryFolder &out, const std::string &script,
+                    const std::string &timeout) {
+    return vm_run({"--out", out.path(), "--timeout", timeout, "--", "sh", "-c",
+                   text("echo so far >/out/file; {}; sleep 1000", script)});
+}
+
+TEST(VmRun, OutComesBackAfterATimeOut) {
+    const TemporaryFolder out;
+    // A loaded host may not have started the command by the end of a short limit.
+    for (int seconds = 5; seconds <= 80 && std::filesystem::is_empty(out.path()); seconds *= 4) {
+        const Outcome outcome = run_endless(out, "true", std::to_string(seconds));
+        ASSERT_EQ(outcome.status, 124) << outcome;
+    }
+    EXPECT_EQ(must(read_file(out / "file")), "so far\n");
+}
+
+// The lines stand in for an oops, which a stock kernel cannot be asked for.
+const std::string feign_oops = "echo '<0>Oops: 0002 [#1]' >/dev/kmsg; "
+                               "echo '<0>---[ end trace 0 ]---' >/dev/kmsg";
+
+TEST(VmRun, OutComesBackAfterAnOops) {
+    const TemporaryFolder out;
+    const Outcome outcome = run_endless(out, feign_oops, "0");
+    EXPECT_EQ(outcome.status, 125) << outcome;
+    EXPECT_EQ(must(read_file(out / "file")), "so far\n");
+}
+
+TEST(VmRun, AGuestThatCannotAnswerIsEnded) {
+    const TemporaryFolder out;
+    const Outcome outcome = run_endless(out, "kill -STOP -1; " + feign_oops, "0");
+    EXPECT_EQ(outcome.status, 125) << outcome;
+    EXPECT_THAT(outcome.err, HasSubstr("could not send all of /out"));
+}
+
 TEST(VmRun, BadUsageIsNamed) {
     for (const auto &[option, value] : {std::pair{"--arch", "vax"},
                                         {"--kernel", "2.6"},
