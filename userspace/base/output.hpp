@@ -15,7 +15,7 @@ class Output {
 public:
     // "-" stands for standard output, and an empty path for the descriptor `otherwise`.
     [[nodiscard]] static Result<Output> open(const std::string &path, int otherwise,
- Readers readers = Readers::owner);
+                                             Readers readers = Readers::owner);
 
     [[nodiscard]] int fd() const { return fd_; }
     // Append here.

@@ -3,8 +3,8 @@
 // library.
 #pragma once
 
+#include "base/cursor.hpp"
 #include "base/error.hpp"
-#include "ftrace/cursor.hpp"
 
 #include <optional>
 #include <vector>

@@ -2,8 +2,8 @@
 // One page of the kernel's trace ring buffer. Internal to the library.
 #pragma once
 
+#include "base/cursor.hpp"
 #include "base/error.hpp"
-#include "ftrace/cursor.hpp"
 
 #include <functional>
 

@@ -2,8 +2,8 @@
 // The container that trace-cmd saves, versions 6 and 7. Internal to the library.
 #pragma once
 
+#include "base/cursor.hpp"
 #include "base/error.hpp"
-#include "ftrace/cursor.hpp"
 
 #include <functional>
 #include <vector>

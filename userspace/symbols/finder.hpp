@@ -52,10 +52,11 @@ public:
     // The file that `from` names in its .gnu_debugaltlink.
     [[nodiscard]] std::optional<elf::File>
     shared_dwarf(const elf::File &from, const std::string &path, const std::string &build_id);
-
-private:
+    // The file at this path, if it has this build ID or, like a .dwo file, is to have none.
     [[nodiscard]] std::optional<elf::File> open(const std::string &path,
                                                 const std::string &build_id);
+
+private:
     [[nodiscard]] std::optional<elf::File> by_debug_link(const Object &object,
                                                          const std::string &folder);
     [[nodiscard]] std::optional<elf::File> in_build_id_tree(const std::string &build_id,

@@ -31,16 +31,24 @@ private:
     std::optional<T> value_;
 };
 
-bool try_table(const SymbolTable *table, Origin origin, ElfAddress address, Name &name) {
-    const SymbolTable::Entry *entry = table ? table->find(std::to_underlying(address)) : nullptr;
+bool try_table(const SymbolTable *table, Origin origin, ElfAddress address, Name &name,
+               const SymbolTable::Filter &accept) {
+    const SymbolTable::Entry *entry =
+        table ? table->find(std::to_underlying(address), accept) : nullptr;
     if (entry == nullptr)
         return false;
+    name.linkage_name.clear();
     // .symtab appends versions, as in memcpy@@GLIBC_2.14.
     set_symbol(name, origin == Origin::plt ? entry->name
                                            : entry->name.substr(0, entry->name.find('@', 1)));
     name.origin = origin;
     name.offset = std::to_underlying(address) - entry->start;
     return true;
+}
+
+// As in __libc_malloc, which callers know as malloc.
+bool is_reserved(std::string_view symbol) {
+    return symbol.starts_with('_') && !symbol.starts_with("_Z") && !symbol.starts_with("_R");
 }
 
 bool is_function(const elf::Symbol &symbol, std::string_view wanted) {
@@ -85,17 +93,9 @@ public:
 
     Name name(ElfAddress address) {
         Name name;
-        const bool found =
-            try_table(plt_around(address), Origin::plt, address, name) ||
-            try_table(table(symtab_, binary(), SHT_SYMTAB), Origin::symtab, address, name) ||
-            try_table(table(dynsym_, binary(), SHT_DYNSYM), Origin::dynsym, address, name) ||
-            try_table(table(mini_symtab_, mini_debug_info(), SHT_SYMTAB), Origin::gnu_debugdata,
-                      address, name);
-        if (!found && debug_file())
-            try_table(table(debug_symtab_, &debug_file()->file, SHT_SYMTAB), debug_file()->origin,
-                      address, name);
+        find_symbol(address, name);
         if (SourceLines *lines = finder_.options().source_lines ? source_lines() : nullptr)
-            lines->describe(address, name);
+            prefer_symbol_of(lines->describe(address, name), address, name);
         return name;
     }
 
@@ -130,6 +130,32 @@ private:
         return file ? lazy.get([&](auto &table) { table.emplace(*file, type); }) : nullptr;
     }
 
+    void find_symbol(ElfAddress address, Name &name, const SymbolTable::Filter &accept = {}) {
+        const auto in = [&](const SymbolTable *symbols, Origin origin) {
+            return try_table(symbols, origin, address, name, accept);
+        };
+        const bool found =
+            in(plt_around(address), Origin::plt) ||
+            in(table(symtab_, binary(), SHT_SYMTAB), Origin::symtab) ||
+            in(table(dynsym_, binary(), SHT_DYNSYM), Origin::dynsym) ||
+            in(table(mini_symtab_, mini_debug_info(), SHT_SYMTAB), Origin::gnu_debugdata);
+        // A second choice is not worth a search for the debug file.
+        if (!found && (!accept || debug_file_.loaded()) && debug_file())
+            in(table(debug_symtab_, &debug_file()->file, SHT_SYMTAB), debug_file()->origin);
+    }
+
+    // Functions that the linker folded share an address, and only one of them has its lines there.
+    // Their symbols look like aliases, among which a reserved name stays the last choice.
+    void prefer_symbol_of(const Subprogram &function, ElfAddress address, Name &name) {
+        const std::string chosen = name.linkage_name.empty() ? name.symbol : name.linkage_name;
+        if (!name || function.name.empty() || function.is(chosen))
+            return;
+        find_symbol(address, name, [&](const SymbolTable::Entry &entry) {
+            return function.is(entry.name) &&
+                   (function.folded || is_reserved(chosen) || !is_reserved(entry.name));
+        });
+    }
+
     const SymbolTable *plt_around(ElfAddress address) {
         const auto holds = [&](const elf::Section &section) {
             return section.contains(address) && section.type != SHT_NOBITS && is_plt(section);
@@ -162,6 +188,8 @@ private:
             if (binary()) {
                 if (!linked.debug_link)
                     linked.debug_link = binary()->debug_link();
+                if (linked.build_id.empty())
+                    linked.build_id = binary()->build_id();
                 // Its debug file lies beside the binary itself, not beside a link to it.
                 const std::unique_ptr<char, decltype(&std::free)> real(
                     realpath(binary()->path().c_str(), nullptr), std::free);
@@ -175,9 +203,9 @@ private:
     SourceLines *source_lines() {
         return source_lines_.get([&](auto &lines) {
             if (binary() && has_dwarf(*binary()))
-                lines.emplace(*binary(), finder_);
+                lines.emplace(*binary(), object_, finder_);
             else if (debug_file() && has_dwarf(debug_file()->file))
-                lines.emplace(debug_file()->file, finder_);
+                lines.emplace(debug_file()->file, object_, finder_);
         });
     }
 

@@ -79,10 +79,10 @@ void SymbolTable::index() {
         reach_[i] = reach = std::max(reach, entries_[i].end);
 }
 
-const SymbolTable::Entry *SymbolTable::find(std::uint64_t address) const {
+const SymbolTable::Entry *SymbolTable::find(std::uint64_t address, const Filter &accept) const {
     auto count = std::ranges::upper_bound(entries_, address, {}, &Entry::start) - entries_.begin();
     for (; count > 0 && reach_[count - 1] > address; --count) {
-        if (entries_[count - 1].end > address)
+        if (entries_[count - 1].end > address && (!accept || accept(entries_[count - 1])))
             return &entries_[count - 1];
     }
     return nullptr;

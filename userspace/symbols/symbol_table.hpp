@@ -4,6 +4,8 @@
 
 #include "elf/elf_file.hpp"
 
+#include <functional>
+
 namespace ustack::symbols {
 
 class SymbolTable {
@@ -16,13 +18,15 @@ public:
         std::uint32_t rank = 0;
     };
 
+    using Filter = std::function<bool(const Entry &)>;
+
     SymbolTable() = default;
     explicit SymbolTable(std::vector<Entry> entries);
     // The functions of a file's SHT_SYMTAB or SHT_DYNSYM. The file must outlive the table.
     SymbolTable(const elf::File &file, std::uint32_t table);
 
     // The innermost entry that covers the address. Never merely the nearest one.
-    [[nodiscard]] const Entry *find(std::uint64_t address) const;
+    [[nodiscard]] const Entry *find(std::uint64_t address, const Filter &accept = {}) const;
 
     // By start, and the best alias last.
     [[nodiscard]] std::span<const Entry> entries() const { return entries_; }

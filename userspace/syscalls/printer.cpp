@@ -153,8 +153,9 @@ bool Printer::is_ignored(const Field &field, Span owner) const {
     if (!field.ignored)
         return false;
     const bool selected = field.selector.source != Length::Source::none;
-    return field.ignored({setting_.invocation.arguments, after_,
-                          selected ? load_number(owner, field.selector.index, field.selector.size) : 0});
+    return field.ignored(
+        {setting_.invocation.arguments, after_,
+         selected ? load_number(owner, field.selector.index, field.selector.size) : 0});
 }
 
 bool Printer::is_blank(const Field &field, Span owner) const {

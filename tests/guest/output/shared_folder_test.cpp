@@ -88,7 +88,9 @@ TEST_P(SharedFolder, RefusesAUsersFifo) {
 INSTANTIATE_TEST_SUITE_P(Commands, SharedFolder,
                          testing::Values("record -o out -- true", "report -i data -o out",
                                          "trace -e getppid -o out -- true"),
-                         [](const auto &test) { return test.param.substr(0, test.param.find(' ')); });
+                         [](const auto &test) {
+                             return test.param.substr(0, test.param.find(' '));
+                         });
 
 TEST(TwoRecorders, TheSecondRefusesAndChangesNothing) {
     const TemporaryFolder folder;

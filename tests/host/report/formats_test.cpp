@@ -92,10 +92,9 @@ TEST_F(Formats, TimeOnAndOffCpuHasOneUnit) {
     add({.user_stack = stack({"work"})}, 2);
     add({.period = 3 * second, .event = off_cpu, .user_stack = stack({"nap"})});
     add({.period = second / 2, .event = off_cpu, .user_stack = stack({"doze"})}, 2);
-    EXPECT_EQ(output({"--format", "folded"}),
-              "cpu-clock;shop;work 2000000\n"
-              "off-cpu;shop;doze 1000000000\n"
-              "off-cpu;shop;nap 3000000000\n");
+    EXPECT_EQ(output({"--format", "folded"}), "cpu-clock;shop;work 2000000\n"
+                                              "off-cpu;shop;doze 1000000000\n"
+                                              "off-cpu;shop;nap 3000000000\n");
     EXPECT_EQ(output({"--format", "folded", "-e", "cpu-clock"}), "shop;work 2\n");
     EXPECT_THAT(output({"-e", "off-cpu"}),
                 AllOf(HasSubstr("4.000 s blocked"), HasSubstr("75.00%   75.00%  nap")));

@@ -31,8 +31,9 @@ TEST_F(ReportFile, IsAsPrivateAsItsInput) {
     add_shop();
     must(writer.finish());
     const auto mode_after = [&](const std::string &setup) {
-        return run_shell(text("cd '{}'; umask 022; rm -f out; {}; '{}' report -o out; stat -c %a out",
-                              folder.path(), setup, staged("bin/ustack")))
+        return run_shell(
+                   text("cd '{}'; umask 022; rm -f out; {}; '{}' report -o out; stat -c %a out",
+                        folder.path(), setup, staged("bin/ustack")))
             .out;
     };
     EXPECT_EQ(mode_after("chmod 600 ustack.data"), "600\n");

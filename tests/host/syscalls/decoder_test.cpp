@@ -113,7 +113,8 @@ TEST_F(IgnoredMembers, OfALockDependOnTheCommandAndItsAnswer) {
     EXPECT_EQ(line("fcntl", {3, F_OFD_SETLK, address}, wanted),
               "3, F_OFD_SETLK, " + shown + ", l_pid=12345} = 0");
     EXPECT_EQ(line("fcntl", {3, F_GETLK, address}, wanted, {{.l_type = F_WRLCK, .l_pid = 7}}),
-              "3, F_GETLK, " + shown + "} = 0 (operand={l_type=F_WRLCK, l_whence=SEEK_SET, l_pid=7})");
+              "3, F_GETLK, " + shown +
+                  "} = 0 (operand={l_type=F_WRLCK, l_whence=SEEK_SET, l_pid=7})");
     EXPECT_EQ(line("fcntl", {3, F_GETLK, address}, wanted, {{.l_type = F_UNLCK, .l_pid = 12345}}),
               "3, F_GETLK, " + shown + "} = 0 (operand={l_type=F_UNLCK, l_whence=SEEK_SET})");
 }

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// Bounds-checked reading in a saved trace's byte order. Internal to the library.
+// Bounds-checked reading of bytes in either order.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 #include <string_view>
 
-namespace ustack::ftrace {
+namespace ustack {
 
 // A read past the end yields zero or nothing, and fails the cursor for good.
 class Cursor {
@@ -44,6 +44,9 @@ public:
         return value;
     }
 
+    std::uint64_t uleb128() { return leb128(false); }
+    std::int64_t sleb128() { return static_cast<std::int64_t>(leb128(true)); }
+
     // Bytes that follow their own number, which is `size` bytes wide.
     std::string_view counted(std::size_t size) { return bytes(number(size)); }
 
@@ -54,9 +57,22 @@ public:
     }
 
 private:
+    // Bits past the 64th are dropped.
+    std::uint64_t leb128(bool is_signed) {
+        std::uint64_t value = 0;
+        std::uint64_t weight = 1;
+        std::uint64_t byte = 0;
+        do {
+            byte = number(1);
+            value += (byte & 0x7f) * weight;
+            weight <<= 7;
+        } while ((byte & 0x80) != 0);
+        return is_signed && (byte & 0x40) != 0 ? value - weight : value;
+    }
+
     std::string_view rest_;
     bool big_endian_;
     bool ok_ = true;
 };
 
-} // namespace ustack::ftrace
+} // namespace ustack
