@@ -87,6 +87,13 @@ foreach(linker lld mold)
 endforeach()
 
 program(misdescribed misdescribed.c machine/start.S machine/${USTACK_ARCH}.S LINK ${bare} -static)
+program(false_cfi misdescribed.c machine/start.S machine/${USTACK_ARCH}.S COMPILE -DFALSE_CFI
+    LINK ${bare} -static)
+program(coroutines coroutines.c machine/switch.S machine/start.S LINK ${bare} -static)
+if(NOT USTACK_ARCH STREQUAL "aarch64")
+    program(thunks thunks.c machine/start.S COMPILE -mindirect-branch=thunk -mfunction-return=thunk
+        LINK ${bare} -static)
+endif()
 program(realigned realigned.c machine/start.S LINK ${bare} -static)
 if(USTACK_ARCH STREQUAL "x86_64")
     program(realigned_forced realigned.c machine/start.S COMPILE -mstackrealign LINK ${bare} -static)
@@ -96,6 +103,7 @@ endif()
 program(noreturn noreturn.c COMPILE -fno-align-functions -fno-toplevel-reorder -fno-reorder-functions)
 program(large large.c)
 program(signals signals.c machine/${USTACK_ARCH}.S)
+program(traps traps.c machine/traps.S LINK -Wl,-z,now)
 program(shapes shapes.c machine/${USTACK_ARCH}.S)
 program(departures departures.c)
 program(destructors destructors.c)
@@ -106,7 +114,8 @@ program(clock clock.c)
 # scan every FDE at start-up are left out; they take ten times the steps of all the rest.
 program(clocks clocks.c LINK -static -Wl,--wrap=__register_frame_info,--wrap=__deregister_frame_info)
 program(family family.c COMPILE -fPIE LINK -static-pie)
-program(tour tour.cpp LINK -static-libstdc++ -static-libgcc -Wl,-z,lazy,--as-needed ${lazy_callers})
+program(tour tour.cpp LINK -static-libstdc++ -static-libgcc -Wl,-z,lazy,--as-needed ${lazy_callers}
+    ffi)
 program(throwing throwing.cpp)
 
 set(go_arch_x86_64 amd64)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// A function whose CFI is wrong for a few instructions, and one whose SFrame row a test can
-// falsify. Has no C library; for single-stepping.
+// Has no C library; for single-stepping. With FALSE_CFI it calls a function whose tables both skip
+// its caller. Without, it calls one whose SFrame row a test can falsify in the same way.
 #include "machine/machine.h"
 
 REAL static void do_nothing(const char *name, const struct chain *up) {
@@ -9,10 +9,10 @@ REAL static void do_nothing(const char *name, const struct chain *up) {
 }
 
 int main(void) {
-    static _Alignas(256) char zeroes[256];
-    // The module reads no page that is untouched.
-    *(volatile char *)zeroes = 0;
-    call_with_marked_frame(NULL, NULL, do_nothing);
-    trigger_with_sp(zeroes);
+#ifdef FALSE_CFI
+    call_false_cfi_from_small_frame(NULL, NULL, do_nothing);
+#else
+    call_marked_frame_from_small_frame(NULL, NULL, do_nothing);
+#endif
     return 0;
 }

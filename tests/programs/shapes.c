@@ -57,8 +57,10 @@ static caller *find_caller(const char *name) {
         {"hole", call_from_hole},
         {"cfa_in_register", call_with_cfa_in_register},
         {"odd_expression", call_with_odd_expression},
+        {"looping_expression", call_with_looping_expression},
         {"oversized_fde", call_with_oversized_fde},
         {"marked_frame", call_with_marked_frame},
+        {"pushed_pointer", call_with_pushed_pointer},
     };
     for (size_t i = 0; i < sizeof callers / sizeof *callers; ++i) {
         if (strcmp(name, callers[i].name) == 0)
@@ -97,7 +99,11 @@ int main(int argc, char **argv) {
     FIRST_FRAME();
     require(argc >= 2, "usage");
     caller *through = find_caller(argv[1]);
-    if (through)
+    // It lies above the frame that moves to it.
+    _Alignas(16) char stack[64 << 10];
+    if (strcmp(argv[1], "higher_stack") == 0)
+        call_on_stack(argv[1], &here, called_back, stack + sizeof stack);
+    else if (through)
         through(argv[1], &here, called_back);
     else
         trigger(argv[1], &here);

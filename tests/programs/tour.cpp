@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// Loader start-up, lazy binding, the vDSO, a signal, a longjmp and an exception; for
-// single-stepping.
+// Loader start-up, lazy binding, the vDSO, a signal, a longjmp, an exception, context switches and
+// a call through libffi; for single-stepping.
 #include "chain.h"
+
+#include <ffi.h>
+#include <ucontext.h>
 
 #include <csetjmp>
 #include <csignal>
@@ -36,6 +39,51 @@ REAL void pass_through() {
     throw_number();
 }
 
+ucontext_t main_context, other_context;
+
+REAL void yield() {
+    swapcontext(&other_context, &main_context);
+    events = events + 1;
+}
+
+REAL void run_coroutine() {
+    yield();
+    KEEP(0);
+}
+
+// The coroutine ends by returning, which goes on in main_context.
+REAL void switch_contexts() {
+    alignas(16) static char stack[64 << 10];
+    getcontext(&other_context);
+    other_context.uc_stack = {.ss_sp = stack, .ss_flags = 0, .ss_size = sizeof stack};
+    other_context.uc_link = &main_context;
+    makecontext(&other_context, run_coroutine, 0);
+    swapcontext(&main_context, &other_context);
+    swapcontext(&main_context, &other_context);
+
+    volatile bool is_back = false;
+    getcontext(&main_context);
+    if (!is_back) {
+        is_back = true;
+        setcontext(&main_context);
+    }
+}
+
+REAL long add_events(long count) {
+    events = events + static_cast<int>(count);
+    return count;
+}
+
+REAL void call_through_libffi() {
+    ffi_cif interface;
+    ffi_type *type = &ffi_type_slong;
+    long count = 1;
+    void *argument = &count;
+    ffi_arg result = 0;
+    if (ffi_prep_cif(&interface, FFI_DEFAULT_ABI, 1, type, &type) == FFI_OK)
+        ffi_call(&interface, FFI_FN(add_events), &result, &argument);
+}
+
 } // namespace
 
 int main() {
@@ -56,5 +104,7 @@ int main() {
     } catch (int) {
         events = events + 1;
     }
-    return events == 3 ? 0 : 1;
+    switch_contexts();
+    call_through_libffi();
+    return events == 5 ? 0 : 1;
 }

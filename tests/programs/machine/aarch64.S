@@ -63,6 +63,13 @@ begin call_with_odd_expression
 	return_from 16
 end call_with_odd_expression
 
+begin call_with_looping_expression
+	push_record 16
+	.cfi_escape 0x0f, 2 + LOOP_SIZE, 0x8f, 16, LOOP
+	blr	x2
+	return_from 16
+end call_with_looping_expression
+
 begin call_with_oversized_fde
 	bloat_fde
 	push_record 16
@@ -82,6 +89,43 @@ begin call_with_marked_frame
 	return_from 16
 end call_with_marked_frame
 
+begin call_with_pushed_pointer
+	push_record 16
+	adr	x9, fault_at_entry
+	stp	x29, x9, [sp, #-16]!
+	blr	x2
+	add	sp, sp, #16
+	return_from 16
+end call_with_pushed_pointer
+
+begin call_with_false_cfi
+	push_record 16
+	.cfi_def_cfa_offset 32
+	blr	x2
+	return_from 16
+end call_with_false_cfi
+
+	.macro	small_frame name, callee
+begin \name
+	push_record 16
+	bl	\callee
+	return_from 16
+end \name
+	.endm
+
+	small_frame call_false_cfi_from_small_frame, call_with_false_cfi
+	small_frame call_marked_frame_from_small_frame, call_with_marked_frame
+
+begin call_on_stack
+	push_record 16
+	mov	x29, sp
+	.cfi_def_cfa_register x29
+	mov	sp, x3
+	blr	x2
+	mov	sp, x29
+	return_from 16
+end call_on_stack
+
 begin trigger_with_sp
 	push_record 16
 	mov	x9, sp
@@ -100,6 +144,8 @@ begin trigger_in_cycle
 	.cfi_offset x29, -16
 	.cfi_offset x30, -8
 	trigger
+	b	1f
+	bl	trigger_in_cycle
 1:	return_from 32
 end trigger_in_cycle
 

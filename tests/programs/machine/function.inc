@@ -21,6 +21,10 @@
 	.size	\name, . - \name
 	.endm
 
+/* DWARF operations that count 2 down to 0 with a backward branch, and leave nothing. */
+#define LOOP		0x32, 0x31, 0x1c, 0x12, 0x28, 0xfa, 0xff, 0x13
+#define LOOP_SIZE	8
+
 /* Fills an FDE with DW_CFA_GNU_args_size 0, which changes no rule. */
 	.macro	bloat_fde
 	.rept	20000

@@ -16,10 +16,20 @@ extern const char call_with_frame_pointer_end[];
 caller call_with_cfa_in_register;
 // Describes its CFA rightly, by an expression that no compiler writes.
 caller call_with_odd_expression;
+// Likewise, by one that has a loop.
+caller call_with_looping_expression;
 // Has an FDE of over 200,000 bytes.
 caller call_with_oversized_fde;
 // Its CFA is SP+0x1230, a number that a test can find in the tables.
 caller call_with_marked_frame;
+// Pushes a pointer to fault_at_entry, without CFI, to where its row has the return address.
+caller call_with_pushed_pointer;
+// Each has the smallest frame there is, and calls through one more function: one whose CFI takes
+// that frame for part of its own, or call_with_marked_frame.
+caller call_false_cfi_from_small_frame;
+caller call_marked_frame_from_small_frame;
+// Calls on the stack that ends there, and keeps its CFA in FP.
+void call_on_stack(const char *name, const struct chain *up, callback *back, void *stack_end);
 
 // Each makes the triggering system call.
 

@@ -67,6 +67,14 @@ begin call_with_odd_expression
 	return_from 160
 end call_with_odd_expression
 
+begin call_with_looping_expression
+	save_link
+	aghi	%r15, -160
+	.cfi_escape 0x0f, 3 + LOOP_SIZE, 0x7f, 0xc0, 0x02, LOOP
+	basr	%r14, %r4
+	return_from 160
+end call_with_looping_expression
+
 begin call_with_oversized_fde
 	bloat_fde
 	save_link
@@ -83,6 +91,55 @@ begin call_with_marked_frame
 	basr	%r14, %r4
 	return_from 0x1230-160
 end call_with_marked_frame
+
+begin call_with_pushed_pointer
+	save_link
+	aghi	%r15, -320
+	.cfi_def_cfa_offset 320
+	larl	%r1, fault_at_entry
+	stg	%r1, 272(%r15)
+	basr	%r14, %r4
+	return_from 320
+end call_with_pushed_pointer
+
+begin call_with_false_cfi
+	save_link
+	aghi	%r15, -160
+	.cfi_def_cfa_offset 480
+	basr	%r14, %r4
+	return_from 160
+end call_with_false_cfi
+
+	.macro	small_frame name, callee
+begin \name
+	save_link
+	aghi	%r15, -160
+	.cfi_def_cfa_offset 320
+	brasl	%r14, \callee
+	return_from 160
+end \name
+	.endm
+
+	small_frame call_false_cfi_from_small_frame, call_with_false_cfi
+	small_frame call_marked_frame_from_small_frame, call_with_marked_frame
+
+begin call_on_stack
+	stmg	%r11, %r15, 88(%r15)
+	.cfi_offset %r11, -72
+	.cfi_offset %r14, -48
+	.cfi_offset %r15, -40
+	lgr	%r11, %r15
+	.cfi_def_cfa_register %r11
+	aghi	%r5, -160
+	lgr	%r15, %r5
+	basr	%r14, %r4
+	lmg	%r11, %r15, 88(%r11)
+	.cfi_def_cfa_register %r15
+	.cfi_restore %r11
+	.cfi_restore %r14
+	.cfi_restore %r15
+	br	%r14
+end call_on_stack
 
 begin trigger_with_sp
 	save_link
@@ -104,6 +161,8 @@ begin trigger_in_cycle
 	.cfi_offset %r11, -72
 	.cfi_offset %r14, -48
 	trigger
+	j	1f
+	brasl	%r14, trigger_in_cycle
 1:	aghi	%r15, 160
 	lgr	%r11, %r3
 	.cfi_def_cfa %r15, 160

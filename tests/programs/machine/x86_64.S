@@ -51,6 +51,15 @@ begin call_with_odd_expression
 	ret
 end call_with_odd_expression
 
+begin call_with_looping_expression
+	push	%rax
+	.cfi_escape 0x0f, 2 + LOOP_SIZE, 0x77, 16, LOOP
+	call	*%rdx
+	pop	%rax
+	.cfi_def_cfa %rsp, 8
+	ret
+end call_with_looping_expression
+
 begin call_with_oversized_fde
 	bloat_fde
 	push	%rax
@@ -70,6 +79,51 @@ begin call_with_marked_frame
 	ret
 end call_with_marked_frame
 
+begin call_with_pushed_pointer
+	lea	fault_at_entry(%rip), %rax
+	push	%rax
+	call	*%rdx
+	pop	%rax
+	ret
+end call_with_pushed_pointer
+
+begin call_with_false_cfi
+	push	%rax
+	.cfi_def_cfa_offset 32
+	call	*%rdx
+	pop	%rax
+	.cfi_def_cfa_offset 8
+	ret
+end call_with_false_cfi
+
+	.macro	small_frame name, callee
+begin \name
+	push	%rax
+	.cfi_def_cfa_offset 16
+	call	\callee
+	pop	%rax
+	.cfi_def_cfa_offset 8
+	ret
+end \name
+	.endm
+
+	small_frame call_false_cfi_from_small_frame, call_with_false_cfi
+	small_frame call_marked_frame_from_small_frame, call_with_marked_frame
+
+begin call_on_stack
+	push	%rbp
+	.cfi_def_cfa_offset 16
+	.cfi_offset %rbp, -16
+	mov	%rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	mov	%rcx, %rsp
+	call	*%rdx
+	leave
+	.cfi_def_cfa %rsp, 8
+	.cfi_restore %rbp
+	ret
+end call_on_stack
+
 begin trigger_with_sp
 	mov	%rsp, %r8
 	mov	%rdi, %rsp
@@ -87,6 +141,8 @@ begin trigger_in_cycle
 	.cfi_def_cfa %rbp, 16
 	.cfi_offset %rbp, -16
 	trigger
+	jmp	1f
+	call	trigger_in_cycle
 1:	add	$16, %rsp
 	mov	%r8, %rbp
 	.cfi_def_cfa %rsp, 8
