@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // ustack verify
+#include "cli/accept_option.hpp"
 #include "cli/commands.hpp"
 #include "cli/walk_options.hpp"
 #include "verify/output.hpp"
@@ -17,13 +18,14 @@ Action define_verify(CLI::App &command) {
     verify::Options &options = arguments->options;
 
     command.description("Compare each kernel stack of a command with an independent oracle's");
-    command.footer(
-        "Exits with 0 if all stacks agree, 1 on a mismatch, and 2 if none was compared.\n\n"
-        "Examples:\n"
-        "  ustack verify -- python3 -c 'sum(range(10**7))'\n"
-        "  ustack verify --sources sframe -F 2000 -- ./program\n"
-        "  ustack verify -e syscalls:sys_enter_openat --json -- ls\n"
-        "  ustack verify --step -- /bin/true");
+    command.footer("Exits with 0 if all stacks agree, 1 on a mismatch or a faulty table, and 2 if "
+                   "none was compared.\n\n"
+                   "Examples:\n"
+                   "  ustack verify -- python3 -c 'sum(range(10**7))'\n"
+                   "  ustack verify --sources sframe -F 2000 -- ./program\n"
+                   "  ustack verify -e syscalls:sys_enter_openat --json -- ls\n"
+                   "  ustack verify --step -- /bin/true\n"
+                   "  ustack verify --step --function main --max-steps 100000 -- ./program");
     command.positionals_at_end();
     CLI::Option *events = command
                               .add_option("-e,--event", options.events,
@@ -40,8 +42,17 @@ Action define_verify(CLI::App &command) {
             ->type_name("PERIOD")
             ->check(CLI::Range(std::int64_t{1}, std::int64_t{INT64_MAX}))
             ->excludes(frequency);
-    command.add_flag("--step", options.step, "Check every instruction against a shadow stack")
-        ->excludes(events, frequency, period);
+    CLI::Option *step =
+        command.add_flag("--step", options.step, "Check every instruction against a shadow stack")
+            ->excludes(events, frequency, period);
+    command.add_option("--function", options.function, "Step only through its first call")
+        ->type_name("SYMBOL")
+        ->needs(step);
+    command.add_option("--max-steps", options.max_steps, "Stop stepping after this many")
+        ->type_name("N")
+        ->check(CLI::Range(std::int64_t{1}, std::int64_t{INT64_MAX}))
+        ->needs(step);
+    const auto accepted = add_accept_option(command);
     add_sources_option(command, arguments->sources);
     add_depth_option(command, options.limits.max_depth);
     command
@@ -52,11 +63,12 @@ Action define_verify(CLI::App &command) {
     command.add_flag("-v,--verbose", arguments->verbose, "Show every stack, not only mismatches");
     command.add_option("COMMAND", options.command, "The command and its arguments")->required();
 
-    return [arguments]() -> Result<int> {
+    return [arguments, accepted]() -> Result<int> {
+        arguments->options.accepted = USTACK_TRY(tables::Accepted::load(*accepted));
         arguments->options.limits.sources = USTACK_TRY(parse_sources(arguments->sources));
         const verify::Summary summary = USTACK_TRY(
             verify::run_and_print(arguments->options, arguments->json, arguments->verbose));
-        return summary.mismatches > 0 ? exit_disagreement : exit_success;
+        return summary.fails() ? exit_disagreement : exit_success;
     };
 }
 

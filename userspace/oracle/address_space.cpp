@@ -3,11 +3,13 @@
 #include "oracle/address_space.hpp"
 
 #include <linux/fs.h>
+#include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <climits>
+#include <cstring>
 
 namespace ustack::oracle {
 namespace {
@@ -36,6 +38,18 @@ public:
         : folder_(std::move(folder)), maps_(std::move(maps)), memory_(std::move(memory)),
           root_(read_link(folder_ + "/root")), images_(images) {}
 
+    bool was_executed(std::uint64_t entry_point, std::uint64_t bias) override {
+        const std::string vector = read_file(folder_ + "/auxv").value_or("");
+        Elf64_auxv_t item{};
+        for (std::size_t at = 0; at + sizeof item <= vector.size(); at += sizeof item) {
+            std::memcpy(&item, &vector[at], sizeof item);
+            if ((item.a_type == AT_ENTRY && item.a_un.a_val == bias + entry_point) ||
+                (item.a_type == AT_BASE && item.a_un.a_val == bias))
+                return true;
+        }
+        return false;
+    }
+
 private:
     // Asking maps about one address is far quicker than having it print every line.
     std::optional<procmap_query> query(std::uint64_t address, std::uint64_t flags,
@@ -50,9 +64,12 @@ private:
         return request;
     }
 
-    std::optional<Mapping> find_code(std::uint64_t address) override {
+    std::optional<Mapping> find_code(std::uint64_t address, bool or_next) override {
         char name[PATH_MAX];
-        const auto area = query(address, PROCMAP_QUERY_VMA_EXECUTABLE, name);
+        const auto area =
+            query(address,
+                  PROCMAP_QUERY_VMA_EXECUTABLE | (or_next ? PROCMAP_QUERY_COVERING_OR_NEXT_VMA : 0),
+                  name);
         if (!area)
             return std::nullopt;
         Mapping mapping{area->vma_start, area->vma_end, area->vma_offset};
@@ -98,10 +115,13 @@ public:
     DescribedSpace(int tid, std::vector<Mapping> mappings, ReadMemory reader, ImageCache &images)
         : tid_(tid), mappings_(std::move(mappings)), reader_(std::move(reader)), images_(images) {}
 
+    // The auxiliary vector has gone with the address space, so any file may have been.
+    bool was_executed(std::uint64_t, std::uint64_t) override { return true; }
+
 private:
-    std::optional<Mapping> find_code(std::uint64_t address) override {
-        const auto found = std::ranges::find_if(mappings_, [address](const Mapping &mapping) {
-            return address >= mapping.start && address < mapping.end;
+    std::optional<Mapping> find_code(std::uint64_t address, bool or_next) override {
+        const auto found = std::ranges::find_if(mappings_, [&](const Mapping &mapping) {
+            return (or_next || address >= mapping.start) && address < mapping.end;
         });
         if (found == mappings_.end())
             return std::nullopt;
@@ -134,10 +154,15 @@ std::shared_ptr<const Mapping> AddressSpace::code_at(std::uint64_t address) {
         if (address >= mapping->start && address < mapping->end)
             return mapping;
     }
-    std::optional<Mapping> mapping = find_code(address);
+    std::optional<Mapping> mapping = find_code(address, false);
     if (!mapping)
         return nullptr;
     return code_.emplace_back(std::make_shared<Mapping>(std::move(*mapping)));
+}
+
+std::shared_ptr<const Mapping> AddressSpace::code_from(std::uint64_t address) {
+    std::optional<Mapping> mapping = find_code(address, true);
+    return mapping ? std::make_shared<Mapping>(std::move(*mapping)) : nullptr;
 }
 
 bool AddressSpace::read(std::uint64_t address, std::span<std::byte> into) {

@@ -28,6 +28,11 @@ class AddressSpace : public Memory {
 public:
     // Null if nothing executable is there.
     [[nodiscard]] std::shared_ptr<const Mapping> code_at(std::uint64_t address);
+    // The first executable mapping that ends above the address, or null.
+    [[nodiscard]] std::shared_ptr<const Mapping> code_from(std::uint64_t address);
+    // Whether the file with this entry point, whose addresses lie `bias` higher here, is the
+    // program or its interpreter.
+    [[nodiscard]] virtual bool was_executed(std::uint64_t entry_point, std::uint64_t bias) = 0;
     [[nodiscard]] bool read(std::uint64_t address, std::span<std::byte> into) final;
     void forget_memory() { blocks_.clear(); }
 
@@ -36,7 +41,7 @@ protected:
     static constexpr std::uint64_t block_size = 4096;
     using Block = std::array<std::byte, block_size>;
 
-    [[nodiscard]] virtual std::optional<Mapping> find_code(std::uint64_t address) = 0;
+    [[nodiscard]] virtual std::optional<Mapping> find_code(std::uint64_t address, bool or_next) = 0;
     [[nodiscard]] virtual bool read_block(std::uint64_t address, Block &block) = 0;
 
 private:

@@ -18,6 +18,10 @@ using Value = std::expected<std::uint64_t, End>;
 [[nodiscard]] Value evaluate(std::span<const Dwarf_Op> expression, const Registers &registers,
                              Memory &memory, std::optional<std::uint64_t> cfa);
 
+// Whether the module is bound to evaluate it: it is short, branches only forwards, and reads only
+// the `known` registers.
+[[nodiscard]] bool is_supported(std::span<const Dwarf_Op> expression, RegisterSet known);
+
 // The register that an operation reads.
 [[nodiscard]] std::optional<std::uint64_t> register_of(const Dwarf_Op &operation);
 

@@ -13,8 +13,6 @@ namespace ustack::oracle {
 namespace {
 
 constexpr std::uint32_t sframe_segment = 0x6474e554;
-// The loader's entry stub, the longest that we know, takes under 128 bytes.
-constexpr std::uint64_t max_entry_stub_size = 256;
 // Bounds on following code without CFI. The largest that we need to cover is the vDSO's.
 constexpr std::uint64_t max_trace_reach = 8192;
 constexpr std::size_t max_trace_steps = 8192;
@@ -180,15 +178,21 @@ Coverage Image::sframe_at(ElfAddress address) const {
     return sframe_.at(std::to_underlying(address));
 }
 
-bool Image::in_entry_stub(ElfAddress address) {
+// Another function starts where a symbol or a row does, or where a call from before it leads.
+bool Image::in_entry_function(ElfAddress address, Memory &memory, std::uint64_t bias) {
     const std::uint64_t last = std::to_underlying(address);
-    if (entry_point_ == 0 || last - entry_point_ >= max_entry_stub_size)
+    if (entry_point_ == 0 || last - entry_point_ >= max_trace_reach)
         return false;
+    const auto is_between = [&](std::uint64_t at) { return at > entry_point_ && at <= last; };
     for (std::uint64_t at = entry_point_; at <= last; ++at) {
-        if (row_at(ElfAddress{at}))
+        if (row_at(ElfAddress{at}) || is_between(call_before(memory, bias + at).value_or(0) - bias))
             return false;
     }
-    return true;
+    return std::ranges::none_of(symbol_tables_, [&](const SymbolTable &table) {
+        return std::ranges::any_of(table.symbols, [&](const Elf64_Sym &symbol) {
+            return is_function(symbol) && is_between(symbol.st_value);
+        });
+    });
 }
 
 std::vector<std::uint64_t> Image::entries_near(std::uint64_t address, Memory &memory,
@@ -240,17 +244,36 @@ const Row *Image::trace_to(ElfAddress address, Memory &memory, std::uint64_t bia
     return nullptr;
 }
 
+std::string_view Image::SymbolTable::name_of(const Elf64_Sym &symbol) const {
+    const std::string_view rest = names.substr(std::min<std::size_t>(symbol.st_name, names.size()));
+    return rest.substr(0, rest.find('\0'));
+}
+
 std::string Image::function_at(ElfAddress address) const {
-    for (const auto &[symbols, names] : symbol_tables_) {
-        for (const Elf64_Sym &symbol : symbols) {
-            if (std::to_underlying(address) - symbol.st_value >= symbol.st_size ||
-                !is_function(symbol) || symbol.st_name >= names.size())
-                continue;
-            const std::string_view rest = names.substr(symbol.st_name);
-            return std::string(rest.substr(0, rest.find('\0')));
+    for (const SymbolTable &table : symbol_tables_) {
+        for (const Elf64_Sym &symbol : table.symbols) {
+            if (std::to_underlying(address) - symbol.st_value < symbol.st_size &&
+                is_function(symbol))
+                return std::string(table.name_of(symbol));
         }
     }
     return {};
+}
+
+std::optional<FileOffset> Image::find_function(std::string_view name) const {
+    for (const SymbolTable &table : symbol_tables_) {
+        for (const Elf64_Sym &symbol : table.symbols) {
+            // An IFUNC's symbol is that of its resolver.
+            if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
+                table.name_of(symbol) != name)
+                continue;
+            for (const GElf_Phdr &segment : code_) {
+                if (symbol.st_value - segment.p_vaddr < segment.p_filesz)
+                    return FileOffset{symbol.st_value - segment.p_vaddr + segment.p_offset};
+            }
+        }
+    }
+    return std::nullopt;
 }
 
 std::shared_ptr<Image> ImageCache::file(const std::string &path) {

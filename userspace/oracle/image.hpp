@@ -4,6 +4,7 @@
 
 #include "base/address.hpp"
 #include "base/file.hpp"
+#include "oracle/code.hpp"
 #include "oracle/row.hpp"
 #include "oracle/sframe_coverage.hpp"
 
@@ -27,6 +28,8 @@ public:
     [[nodiscard]] bool has_tables() const { return has_eh_frame_ || has_sframe_; }
     // Whether the headers that lead to the tables are themselves broken.
     [[nodiscard]] bool is_damaged() const { return damaged_; }
+    [[nodiscard]] bool has_damaged_sframe() const { return sframe_.is_damaged(); }
+    [[nodiscard]] std::uint64_t entry_point() const { return entry_point_; }
     [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
 
     [[nodiscard]] const std::expected<Row, End> &row_at(ElfAddress address);
@@ -34,16 +37,19 @@ public:
     [[nodiscard]] bool has_oversized_fde(ElfAddress address) const;
     [[nodiscard]] Coverage sframe_at(ElfAddress address) const;
 
-    // Whether the address lies in code without CFI that starts at the file's entry point.
-    [[nodiscard]] bool in_entry_stub(ElfAddress address);
+    // Whether the address lies in a function without CFI that starts at the file's entry point.
+    // `memory` has the file's addresses `bias` bytes higher.
+    [[nodiscard]] bool in_entry_function(ElfAddress address, Memory &memory, std::uint64_t bias);
     // The row for code without CFI, if its instructions can be followed from a function's entry
-    // to the address. `memory` has the file's addresses `bias` bytes higher.
+    // to the address.
     [[nodiscard]] const Row *trace_to(ElfAddress address, Memory &memory, std::uint64_t bias);
     // Empty if no symbol covers the address.
     [[nodiscard]] std::string function_at(ElfAddress address) const;
+    // Where the function of this name starts.
+    [[nodiscard]] std::optional<FileOffset> find_function(std::string_view name) const;
 
-    // The walk's notes on which file offsets, as exact PCs or not, are in a signal trampoline.
-    std::map<std::pair<FileOffset, bool>, const Trampoline *> trampolines;
+    // The walk's notes on the code at each file offset, as an exact PC or not.
+    std::map<std::pair<FileOffset, bool>, CodeFacts> code_facts;
 
 private:
     struct Close {
@@ -53,6 +59,8 @@ private:
     struct SymbolTable {
         std::span<const Elf64_Sym> symbols;
         std::string_view names;
+
+        [[nodiscard]] std::string_view name_of(const Elf64_Sym &symbol) const;
     };
     struct Stubs {
         std::uint64_t header, start, end, stride;

@@ -2,6 +2,8 @@
 // What the oracle knows of the architecture that it runs on. machine/ has one file for each.
 #pragma once
 
+#include <ucontext.h>
+
 #include <array>
 #include <bitset>
 #include <cstdint>
@@ -42,6 +44,10 @@ public:
     }
 };
 
+// Whether a signal's saved PC lies past an instruction that trapped, and not at one that is yet to
+// run. Not every signal frame tells.
+enum class PastTrap { no, yes, unknown };
+
 // The code that a signal handler returns to.
 struct Trampoline {
     std::string_view code;
@@ -49,6 +55,7 @@ struct Trampoline {
     std::span<const unsigned> boundaries;
     // The interrupted registers, given the stack pointer in the trampoline.
     std::optional<Registers> (*restore)(Memory &memory, std::uint64_t sp);
+    PastTrap (*is_past_trap)(Memory &memory, std::uint64_t sp, std::uint64_t saved_pc);
 };
 
 // How far code without CFI has got from the state at a function's entry.
@@ -80,16 +87,20 @@ struct Machine {
     // multiple of plt_stride.
     unsigned plt_header_size;
     unsigned plt_stride;
-    // What a PLT pushes that the CFA of glibc's resolver leaves out.
-    unsigned uncounted_plt_push = 0;
-    // An instruction that changes nothing, and that glibc's assembly puts ahead of its true CFI.
-    std::string_view undescribed_pad;
+    // The value of a DWARF register that is the same in every frame, if `number` is one.
+    std::optional<std::uint64_t> (*constant_register)(std::uint64_t number) = nullptr;
 };
 
 extern const Machine machine;
 
 // The states that the instruction at state.pc can lead to. None if it is not one that we know.
 [[nodiscard]] std::vector<CodeState> successors(Memory &memory, CodeState state);
+
+// If the bytes before the address can be a call: its target, or 0 for an indirect one.
+[[nodiscard]] std::optional<std::uint64_t> call_before(Memory &memory, std::uint64_t address);
+
+// The C library's code in which a context from makecontext() starts or ends.
+[[nodiscard]] std::uint64_t outermost_code(const ucontext_t &context);
 
 // Whether a .plt's header is entered with nothing pushed but the return address.
 [[nodiscard]] bool plt_header_is_entry(Memory &memory, std::uint64_t address);

@@ -44,28 +44,6 @@ bool has_atoms(std::span<const Dwarf_Op> expression, std::initializer_list<unsig
     return std::ranges::equal(expression, atoms, {}, &Dwarf_Op::atom);
 }
 
-// SP+8, plus 8 from some byte of each 16 on.
-bool is_plt_expression(std::span<const Dwarf_Op> cfa) {
-    constexpr std::size_t threshold = 4;
-    return cfa.size() > threshold &&
-           has_atoms(cfa.first(threshold), {DW_OP_breg7, DW_OP_breg16, DW_OP_lit15, DW_OP_and}) &&
-           has_atoms(cfa.subspan(threshold + 1), {DW_OP_ge, DW_OP_lit3, DW_OP_shl, DW_OP_plus});
-}
-
-bool is_known(std::optional<std::uint64_t> number, RegisterSet known) {
-    return number && *number < register_count && known[*number];
-}
-
-// Only the lazy resolver has its return address, without FP, above a CFA that rests on SP.
-bool is_resolver(const Row &row) {
-    const Expression &ra = row.ra.expression;
-    return row.cfa.size() == 1 && register_of(row.cfa[0]) == machine.sp &&
-           row.ra.kind == Kind::in_memory &&
-           has_atoms(ra, {DW_OP_call_frame_cfa, DW_OP_plus_uconst}) &&
-           ra[1].number == sizeof(std::uint64_t) &&
-           !std::ranges::contains(row.saved, machine.fp, &std::pair<unsigned, Location>::first);
-}
-
 std::string describe(const Location &location) {
     switch (location.kind) {
     case Kind::undefined:
@@ -120,8 +98,6 @@ std::expected<Row, End> find_row(Dwarf_CFI *cfi, std::uint64_t address) {
                    has_atoms(location->expression, {DW_OP_call_frame_cfa})))
             row.sp = std::move(location);
     }
-    if (is_resolver(row))
-        row.shortfall = machine.uncounted_plt_push;
     return row;
 }
 
@@ -142,35 +118,10 @@ Row row_of(const CodeState &state) {
     return row;
 }
 
-bool is_supported_cfa(const Expression &cfa, RegisterSet known) {
-    const auto rest = std::span(cfa).subspan(1);
-    // OpenSSL's *(rsp + 8 + 8 * r9) + 8.
-    if (has_atoms(cfa, {DW_OP_breg7, DW_OP_breg9, DW_OP_lit8, DW_OP_mul, DW_OP_plus, DW_OP_deref,
-                        DW_OP_plus_uconst}))
-        return is_known(register_of(rest.front()), known);
-    return is_known(register_of(cfa.front()), known) &&
-           (rest.empty() || has_atoms(rest, {DW_OP_deref}) ||
-            has_atoms(rest, {DW_OP_deref, DW_OP_plus_uconst}) || is_plt_expression(cfa));
-}
-
 bool is_supported(const Location &location, unsigned number, RegisterSet known) {
-    const Expression &expression = location.expression;
-    switch (location.kind) {
-    case Kind::undefined:
-        return true;
-    case Kind::unchanged:
-        return is_known(number, known);
-    case Kind::computed:
-        return has_atoms(expression, {DW_OP_regx}) && is_known(expression[0].number, known);
-    case Kind::in_memory:
-        if (has_atoms(expression, {DW_OP_call_frame_cfa}) ||
-            has_atoms(expression, {DW_OP_call_frame_cfa, DW_OP_plus_uconst}))
-            return true;
-        const auto base = register_of(expression.back());
-        return expression.size() <= 2 && (base == machine.sp || base == machine.fp) &&
-               is_known(base, known);
-    }
-    std::unreachable();
+    if (location.kind == Kind::unchanged)
+        return number < register_count && known[number];
+    return is_supported(location.expression, known);
 }
 
 std::string describe(const Row &row) {

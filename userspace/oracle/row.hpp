@@ -15,8 +15,6 @@ struct Location {
 };
 
 struct Row {
-    // How far the CFA falls short of its definition.
-    unsigned shortfall = 0;
     bool is_signal_frame = false;
     Expression cfa;
     unsigned ra_column = 0;
@@ -33,9 +31,7 @@ struct Row {
 // The ABI's row at a function's first instruction, adjusted for what has happened since.
 [[nodiscard]] Row row_of(const CodeState &state);
 
-// Whether the module is bound to follow this, given the registers that it is bound to know. These
-// restate the subset that the documentation promises.
-[[nodiscard]] bool is_supported_cfa(const Expression &cfa, RegisterSet known);
+// Whether the module is bound to follow this, given the registers that it is bound to know.
 [[nodiscard]] bool is_supported(const Location &location, unsigned number, RegisterSet known);
 
 // As in "cfa=sp+16 ra=[cfa-8] fp=[cfa-16]".

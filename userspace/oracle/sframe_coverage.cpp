@@ -5,8 +5,6 @@
 
 #include "oracle/machine.hpp"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -123,10 +121,8 @@ SframeCoverage::Range range_of(const Function &function, std::uint64_t start,
     const auto first = check_rows(function, rows);
     if (!first)
         return {start, end, Coverage::damaged};
-    if (!(function.info & info_repeated))
-        return {start + std::min(*first, function.size), end, Coverage::covered};
-    const bool suspect = machine.elf_machine == EM_X86_64 && function.row_count == 1;
-    return {start, end, suspect ? Coverage::distrusted : Coverage::covered};
+    const std::uint64_t skipped = function.info & info_repeated ? 0 : *first;
+    return {start + std::min(skipped, function.size), end, Coverage::covered};
 }
 
 std::optional<std::vector<SframeCoverage::Range>> read_ranges(std::string_view section,
@@ -135,7 +131,7 @@ std::optional<std::vector<SframeCoverage::Range>> read_ranges(std::string_view s
     const auto header = read<Header>(section, 0);
     if (!header || header->magic != magic || header->version < 1 ||
         header->version >= std::size(function_size) || header->abi != machine.sframe_abi ||
-        !(header->flags & flag_sorted))
+        (!(header->flags & flag_sorted) && header->function_count > 1))
         return std::nullopt;
     const std::uint64_t body = sizeof(Header) + header->auxiliary_size;
     if (body + header->rows_at + header->rows_size > section.size())

@@ -12,8 +12,6 @@ namespace ustack::oracle {
 enum class Coverage {
     none,
     covered,
-    // The one row of a repeated stub on x86-64, which GNU ld is known to get wrong.
-    distrusted,
     damaged,
 };
 
@@ -25,6 +23,8 @@ public:
     SframeCoverage(std::string_view section, std::uint64_t address);
 
     [[nodiscard]] Coverage at(std::uint64_t address) const;
+    // As a whole.
+    [[nodiscard]] bool is_damaged() const { return damaged_; }
 
     struct Range {
         std::uint64_t start;

@@ -9,21 +9,40 @@ namespace {
 
 using Kind = Location::Kind;
 
-// How far an entry stub moves the stack pointer from where the kernel left it.
-constexpr std::uint64_t entry_stub_reach = 4096;
+bool is_outermost(const Frame &frame) {
+    const auto address = frame.code_address();
+    if (!address)
+        return false;
+    const std::expected<Row, End> &row = frame.mapping->image->row_at(*address);
+    return row && row->ra.kind == Kind::undefined;
+}
 
-const Trampoline *match_trampoline(Memory &memory, const Frame &frame) {
-    const std::uint64_t address = std::to_underlying(frame.address);
-    for (const Trampoline &trampoline : machine.trampolines) {
-        // Two bytes behind the PC may be the end of any longer instruction.
-        const bool is_telling = trampoline.code.size() > 2 || frame.mapping->path == "[vdso]";
-        for (const unsigned into :
-             frame.exact &&is_telling ? trampoline.boundaries : trampoline.boundaries.first(1)) {
-            if (memory.holds(address - into, trampoline.code))
-                return &trampoline;
-        }
-    }
-    return nullptr;
+enum class Return {
+    // It follows a call, or is a trampoline, or lies inside an outermost function.
+    ordinary,
+    // The first byte of an outermost function, which whoever made the context put there.
+    planted,
+    unreadable,
+    impossible,
+};
+
+Return classify_return(AddressSpace &space, std::uint64_t address) {
+    const Frame frame = locate(space, address, false);
+    if (!frame.mapping)
+        return Return::impossible;
+    const CodeFacts facts = facts_of(space, frame);
+    if (!facts.is_readable)
+        return Return::unreadable;
+    if (facts.into_context_start == 0U)
+        return Return::planted;
+    if (facts.follows_call || facts.trampoline || is_outermost(frame))
+        return Return::ordinary;
+    // Nothing returns to a program's entry point, though its address is on the initial stack.
+    const Frame first = locate(space, address, true);
+    return is_outermost(first) &&
+                   first.code_address() != ElfAddress{first.mapping->image->entry_point()}
+               ? Return::planted
+               : Return::impossible;
 }
 
 class Walker {
@@ -36,6 +55,8 @@ public:
         Stack stack;
         for (;;) {
             Frame &frame = stack.frames.emplace_back(locate(space_, registers_.pc, exact_));
+            frame.sp = sp();
+            frame.interrupted = interrupted_;
             const Step step = find_caller(frame);
             if (step && stack.frames.size() < limits_.max_depth)
                 continue;
@@ -62,12 +83,16 @@ private:
 
     Step find_caller(Frame &frame) {
         if (!frame.mapping)
-            return stop(frame, End::unmapped);
+            return leave_wild_pc(frame);
         if (frame.mapping->is_out_of_reach())
             return stop(frame, End::table_unavailable);
         const std::expected<const Row *, End> row = consult_tables(frame);
-        if (const Trampoline *trampoline = find_trampoline(space_, frame))
-            return cross_signal_frame(frame, *trampoline);
+        const CodeFacts facts = facts_of(space_, frame);
+        frame.allowed_ends.add_if(!facts.is_readable, End::table_unavailable);
+        if (facts.trampoline)
+            return cross_signal_frame(frame, *facts.trampoline);
+        if (facts.into_context_start)
+            return stop(frame, End::complete);
         const CloneSide side = frame.exact ? side_of_clone(space_, registers_) : CloneSide::neither;
         // A new thread has no callers. Where the tables give it its parent's, libdw repeats them.
         frame.allowed_ends.add_if(side == CloneSide::child, End::complete);
@@ -75,15 +100,32 @@ private:
             frame.found_by = RuleSource::eh_frame;
             return follow(frame, **row);
         }
-        if (side == CloneSide::child || in_entry_stub(frame))
+        if (side == CloneSide::child || in_entry_function(frame))
             return stop(frame, End::complete);
-        static const Row at_entry = row_of({});
-        const Row *traced = side == CloneSide::parent ? &at_entry : trace_code(frame);
+        const Row *traced = side == CloneSide::parent ? &entry_row() : trace_code(frame);
         if (!traced)
             return std::unexpected(row.error());
         frame.found_by = RuleSource::entry;
         frame.allowed_sources.add(RuleSource::entry);
         return follow(frame, *traced);
+    }
+
+    static const Row &entry_row() {
+        static const Row row = row_of({});
+        return row;
+    }
+
+    // Nothing has run there, so a call that led there has left its return address in place.
+    Step leave_wild_pc(Frame &frame) {
+        frame.found_by = RuleSource::entry;
+        frame.allowed_sources.add(RuleSource::entry);
+        const Step step = follow(frame, entry_row());
+        frame.allowed_ends = {};
+        if (!step)
+            return stop(frame, End::unmapped);
+        // After a direct call, it may as well have been a return that led there.
+        frame.allowed_ends.add_if(call_before(space_, registers_.pc) != 0U, End::unmapped);
+        return {};
     }
 
     // Finds libdw's row, and notes what the presence or absence of tables allows.
@@ -92,7 +134,7 @@ private:
         std::expected<const Row *, End> row = std::unexpected(End::no_rule);
         Coverage sframe = Coverage::none;
         if (const auto address = frame.code_address()) {
-            const auto &found = image->row_at(past_pad(frame, *address));
+            const auto &found = image->row_at(*address);
             row = found ? decltype(row)(&*found) : std::unexpected(found.error());
             if (may_use(USTACK_SOURCE_SFRAME))
                 sframe = image->sframe_at(*address);
@@ -117,22 +159,20 @@ private:
             frame.allowed_sources.add(RuleSource::fp);
             frame.allowed_ends.add(End::unreadable_stack);
             frame.allowed_ends.add(End::no_progress);
+            frame.allowed_ends.add(End::bad_return_address);
         }
         return row;
     }
 
-    [[nodiscard]] ElfAddress past_pad(const Frame &frame, ElfAddress address) const {
-        const std::string_view pad = machine.undescribed_pad;
-        if (pad.empty() || !frame.exact || !space_.holds(registers_.pc, pad))
-            return address;
-        const ElfAddress next{std::to_underlying(address) + pad.size()};
-        return frame.mapping->image->row_at(next) ? next : address;
-    }
-
-    [[nodiscard]] bool in_entry_stub(const Frame &frame) const {
+    [[nodiscard]] bool in_entry_function(const Frame &frame) const {
         const auto address = frame.code_address();
-        return address && sp() - (thread_.initial_sp - entry_stub_reach) < 2 * entry_stub_reach &&
-               frame.mapping->image->in_entry_stub(*address);
+        if (!address)
+            return false;
+        Image &image = *frame.mapping->image;
+        const std::uint64_t bias =
+            registers_.pc - (frame.exact ? 0 : 1) - std::to_underlying(*address);
+        return image.in_entry_function(*address, space_, bias) &&
+               space_.was_executed(image.entry_point(), bias);
     }
 
     [[nodiscard]] const Row *trace_code(const Frame &frame) const {
@@ -159,8 +199,12 @@ private:
             return stop(frame, End::unreadable_stack);
         // On its way here the stack pointer may have changed to another stack.
         frame.allowed_ends.add_if(interrupted->values[machine.sp] == sp(), End::no_progress);
+        const PastTrap past = trampoline.is_past_trap(space_, sp(), interrupted->pc);
+        exact_ = past == PastTrap::unknown
+                     ? !std::ranges::contains(thread_.claimed_traps, interrupted->pc)
+                     : past == PastTrap::no;
+        interrupted_ = true;
         registers_ = *interrupted;
-        exact_ = true;
         known_.set();
         return {};
     }
@@ -172,7 +216,8 @@ private:
         frame.allowed_sources.add_if(row.is_signal_frame, RuleSource::signal);
         const bool module_has_row = frame.allowed_sources.has(RuleSource::sframe) ||
                                     frame.allowed_sources.has(frame.found_by);
-        const bool is_promised = !row.sp && is_supported_cfa(row.cfa, known_) &&
+        const bool is_promised = (!row.sp || is_supported(*row.sp, machine.sp, known_)) &&
+                                 is_supported(row.cfa, known_) &&
                                  is_supported(row.ra, row.ra_column, known_);
         frame.allowed_ends.add_if(module_has_row && !is_promised, End::unsupported_rule);
         frame.allowed_ends.add_if(!is_promised && lost_to_bad_read_, End::unreadable_stack);
@@ -180,8 +225,7 @@ private:
         const Value cfa = evaluate(row.cfa, registers_, space_, std::nullopt);
         if (!cfa)
             return stop(frame, cfa.error());
-        const Value caller_sp =
-            row.sp ? fetch(*row.sp, machine.sp, *cfa) : *cfa + row.shortfall - machine.cfa_bias;
+        const Value caller_sp = row.sp ? fetch(*row.sp, machine.sp, *cfa) : *cfa - machine.cfa_bias;
         if (!caller_sp)
             return stop(frame, caller_sp.error());
         const Value ra = fetch(row.ra, row.ra_column, *cfa);
@@ -189,20 +233,35 @@ private:
         frame.allowed_ends.add_if(ra == 0U, End::unreadable_stack);
 
         // Only a function that has made no call yet may share its caller's stack pointer.
-        const bool stalls = *caller_sp < sp() || (!exact_ && row.ra.kind == Kind::unchanged) ||
-                            (*caller_sp == sp() && (!exact_ || row.ra.kind == Kind::in_memory));
-        frame.allowed_ends.add_if(stalls, End::no_progress);
-        if (!ra)
+        const bool stalls =
+            *caller_sp < sp() || (!interrupted_ && row.ra.kind == Kind::unchanged) ||
+            (*caller_sp == sp() && (!interrupted_ || row.ra.kind == Kind::in_memory));
+        if (!ra) {
+            frame.allowed_ends.add_if(stalls, End::no_progress);
             return stop(frame, ra.error());
-        if (stalls && !exact_ && !row.is_signal_frame)
+        }
+        const std::uint64_t pc = undo_return_probe(strip_signature(*ra));
+        const Return kind = row.is_signal_frame ? Return::ordinary : classify_return(space_, pc);
+        const bool changes_stack = *caller_sp < sp() && kind != Return::impossible &&
+                                   (row.sp || !is_sp_plus_offset(row.cfa));
+        frame.allowed_ends.add_if(stalls && !changes_stack, End::no_progress);
+        frame.allowed_ends.add_if(kind == Return::unreadable, End::table_unavailable);
+        if (kind == Return::impossible)
+            return stop(frame, End::bad_return_address);
+        if (stalls && !changes_stack && !interrupted_ && !row.is_signal_frame)
             return stop(frame, End::no_progress);
 
         Registers caller = restore_saved(row, *cfa);
-        caller.pc = undo_return_probe(strip_signature(*ra));
+        caller.pc = pc;
         caller.values[machine.sp] = *caller_sp;
         registers_ = caller;
-        exact_ = row.is_signal_frame;
+        interrupted_ = row.is_signal_frame;
+        exact_ = interrupted_ || kind == Return::planted;
         return {};
+    }
+
+    static bool is_sp_plus_offset(const Expression &cfa) {
+        return cfa.size() == 1 && register_of(cfa[0]) == machine.sp;
     }
 
     // The caller's registers other than PC and SP. Also updates known_.
@@ -218,7 +277,7 @@ private:
         RegisterSet known = known_;
         for (const auto &[number, location] : row.saved) {
             // The link register's rule gives the caller's PC; the call overwrote the register.
-            if (number == row.ra_column || is_stale(location, cfa))
+            if (number == row.ra_column)
                 continue;
             const Value value = fetch(location, number, cfa);
             caller.values[number] = value ? std::optional(*value) : std::nullopt;
@@ -227,15 +286,6 @@ private:
         }
         known_ = (known & tracked).set(machine.sp);
         return caller;
-    }
-
-    // In a function that realigns its stack, GCC still says "saved at FP+n" after the epilogue
-    // has restored everything, FP included. FP then points outside the frame.
-    [[nodiscard]] bool is_stale(const Location &location, std::uint64_t cfa) const {
-        const auto fp = registers_.values[machine.fp];
-        return location.kind == Kind::in_memory &&
-               register_of(location.expression.back()) == machine.fp && fp &&
-               (*fp < sp() || *fp >= cfa);
     }
 
     Value fetch(const Location &location, unsigned number, std::uint64_t cfa) {
@@ -266,6 +316,7 @@ private:
     Limits limits_;
     Registers registers_;
     bool exact_ = true;
+    bool interrupted_ = true;
     // The registers that the module is bound to know in this frame.
     RegisterSet known_ = RegisterSet().set();
     // Whether it has lost one of them because the stack could not be read.
@@ -301,16 +352,19 @@ Frame locate(AddressSpace &space, std::uint64_t address, bool exact) {
     return frame;
 }
 
-const Trampoline *find_trampoline(AddressSpace &space, const Frame &frame) {
+CodeFacts facts_of(AddressSpace &space, const Frame &frame) {
     if (!frame.mapping)
-        return nullptr;
-    if (!frame.mapping->image || !frame.mapping->image->has_tables())
-        return match_trampoline(space, frame);
-    const auto [note, is_new] =
-        frame.mapping->image->trampolines.try_emplace({frame.offset, frame.exact});
-    if (is_new)
-        note->second = match_trampoline(space, frame);
-    return note->second;
+        return {};
+    Image *image = frame.mapping->image.get();
+    const std::pair key(frame.offset, frame.exact);
+    if (image && image->code_facts.contains(key))
+        return image->code_facts.at(key);
+    const CodeFacts facts = read_code_facts(space, std::to_underlying(frame.address), frame.exact,
+                                            frame.mapping->path == "[vdso]");
+    // A file without tables may hold code that is made at run time.
+    if (image && image->has_tables() && facts.is_readable)
+        image->code_facts[key] = facts;
+    return facts;
 }
 
 } // namespace ustack::oracle

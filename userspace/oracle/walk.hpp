@@ -28,6 +28,9 @@ struct Frame {
     // Null if no code is mapped there.
     std::shared_ptr<const Mapping> mapping;
     FileOffset offset{};
+    std::uint64_t sp = 0;
+    // By the sample or a signal. Such a frame is exact, unless its address is past a trap.
+    bool interrupted = false;
 
     // How the oracle found the caller: eh_frame, signal, entry or none.
     RuleSource found_by = RuleSource::none;
@@ -51,11 +54,12 @@ struct Stack {
 
 struct Thread {
     Registers registers;
-    // The stack pointer at the process's first instruction.
-    std::uint64_t initial_sp = 0;
     // The return addresses, innermost first, that uretprobes replaced with return_trampoline.
     std::vector<std::uint64_t> displaced_returns;
     std::uint64_t return_trampoline = 0;
+    // The saved PCs that the module takes to lie past a trap. They count only where a signal frame
+    // does not tell.
+    std::vector<std::uint64_t> claimed_traps;
 };
 
 // What the module was asked for.
@@ -69,7 +73,6 @@ struct Limits {
 // Only the mapping and offset.
 [[nodiscard]] Frame locate(AddressSpace &space, std::uint64_t address, bool exact);
 
-// The signal trampoline that the frame is in, or null.
-[[nodiscard]] const Trampoline *find_trampoline(AddressSpace &space, const Frame &frame);
+[[nodiscard]] CodeFacts facts_of(AddressSpace &space, const Frame &frame);
 
 } // namespace ustack::oracle

@@ -13,7 +13,11 @@ namespace {
 ustack_rule common_part(ustack_rule rule, std::uint64_t address) {
     ustack_rule_settle(&rule, address);
     rule.origin = USTACK_FROM_NONE;
-    std::ranges::fill(std::span(rule.saved).subspan(USTACK_TRACK_EXTRA), ustack_place{});
+    rule.marks &= USTACK_STATED_MARKS;
+    std::fill(&rule.saved[USTACK_TRACK_EXTRA], &rule.saved[USTACK_TRACK_SP], ustack_place{});
+    // A signal frame's rule for SP only repeats its CFA.
+    if ((rule.marks & USTACK_MARK_SIGNAL) != 0)
+        rule.saved[USTACK_TRACK_SP] = {};
     return rule;
 }
 
@@ -31,8 +35,11 @@ std::string_view known_cause(const Binary &binary, const Difference &difference)
     const int version = sframe_version(binary);
     const ustack_rule &sframe = difference.sframe;
     const ustack_rule &cfi = difference.eh_frame;
-    if (&arch != &ustack_arch_x86_64 || sframe.kind != USTACK_KIND_STEP ||
-        cfi.kind != USTACK_KIND_STEP)
+    if (sframe.kind != USTACK_KIND_STEP || cfi.kind != USTACK_KIND_STEP)
+        return "";
+    if (cfi.saved[USTACK_TRACK_SP].kind != USTACK_PLACE_SAME)
+        return "gas ignores a rule for SP";
+    if (&arch != &ustack_arch_x86_64)
         return "";
 
     ustack_rule pushed = arch.entry_rule;

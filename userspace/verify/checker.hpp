@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/session.hpp"
+#include "replay/scene.hpp"
 #include "verify/verify.hpp"
 
 namespace ustack::verify {
@@ -19,11 +20,16 @@ class Checker {
 public:
     [[nodiscard]] static Result<Checker> open(const Options &options, const Observer &observer);
 
-    // Compares the stack with the oracle's, as a Finding's verdict.
+    // A stack goes through these in turn. Its task must stand still for all but report().
+    [[nodiscard]] oracle::Stack ask_oracle(const client::Stack &kernel, const Start &start,
+                                           oracle::AddressSpace &space) const;
     [[nodiscard]] Verdict judge(const client::Stack &kernel, const oracle::Stack &oracle) const;
-    // Saves a replay file if this is one of the first mismatches. The task must not have moved.
-    void preserve(Finding &finding, const Start &start, oracle::AddressSpace &space) const;
-    void report(const Finding &finding);
+    // Notes the faulty tables that the walk met, and sets aside what is known or accepted.
+    void assess(Finding &finding, oracle::AddressSpace &space);
+    // Only for a mismatch, and only until enough are saved.
+    [[nodiscard]] std::optional<replay::Scene>
+    gather_evidence(const Finding &finding, const Start &start, oracle::AddressSpace &space);
+    void report(Finding &finding, std::optional<replay::Scene> evidence = std::nullopt);
     // For a stack that the oracle cannot be asked about, because no state record came with it.
     void report_alone(const client::Stack &kernel);
 
@@ -38,6 +44,11 @@ private:
         : options(wanted), session(std::move(opened)), observer_(observer),
           earlier_timeouts_(timeouts) {}
 
+    void note_conflict(Finding &finding, Conflict conflict) const;
+    void assess_mismatch(Finding &finding);
+
+    ConflictFinder conflicts_;
+    std::uint64_t saved_ = 0;
     const Observer &observer_;
     std::uint64_t earlier_timeouts_;
 };

@@ -17,6 +17,14 @@ Verdict mismatch(std::size_t frame, std::string reason) {
     return {Outcome::mismatch, frame, std::move(reason)};
 }
 
+// For a difference that any of the first `causes` frames could have brought about.
+Verdict unless_corrected(const client::Stack &kernel, std::size_t causes, Verdict verdict) {
+    if (verdict.outcome == Outcome::mismatch &&
+        std::ranges::any_of(std::span(kernel.frames).first(causes), &client::Frame::corrected))
+        verdict.outcome = Outcome::corrected;
+    return verdict;
+}
+
 Verdict confirm_end(const client::Stack &kernel, const oracle::Frame &last, bool tables_timed_out) {
     const std::size_t index = kernel.frames.size() - 1;
     const bool was_waited_for = tables_timed_out && last.mapping && last.mapping->image;
@@ -47,24 +55,31 @@ Verdict compare(const client::Stack &kernel, const oracle::Stack &oracle, bool t
 
     for (std::size_t i = 0; i < kernel.frames.size(); ++i) {
         if (i == oracle.frames.size())
-            return mismatch(i, text("the oracle ends before it, with '{}'", name(oracle.end)));
+            return unless_corrected(
+                kernel, i,
+                mismatch(i, text("the oracle ends before it, with '{}'", name(oracle.end))));
         const client::Frame &ours = kernel.frames[i];
         const oracle::Frame &theirs = oracle.frames[i];
         if (ours.address == theirs.address && theirs.mapping && theirs.mapping->is_out_of_reach())
             return {Outcome::unchecked, i, "the oracle cannot open this frame's file"};
         if (const std::string_view what = difference(ours, theirs); !what.empty())
-            return mismatch(i, text("the {} differ", what));
+            return unless_corrected(kernel, ours.address == theirs.address ? 0 : i,
+                                    mismatch(i, text("the {} differ", what)));
         if (ours.exact != theirs.exact)
             return mismatch(i, "one side has an interrupted PC, and the other a return address");
 
         const bool is_last = i + 1 == kernel.frames.size();
         if (!is_last && !theirs.allowed_sources.has(ours.rule_source))
-            return mismatch(i, text("the oracle finds no ground for the rule source '{}'",
-                                    name(ours.rule_source)));
+            return unless_corrected(
+                kernel, ours.corrected ? i + 1 : 0,
+                mismatch(i, text("the oracle finds no ground for the rule source '{}'",
+                                 name(ours.rule_source))));
         if (ours.rule_source == RuleSource::fp && theirs.allowed_sources.has(RuleSource::fp))
             return {Outcome::guessed, i, "a frame pointer led on from here"};
     }
-    return confirm_end(kernel, oracle.frames[kernel.frames.size() - 1], tables_timed_out);
+    const std::size_t size = kernel.frames.size();
+    return unless_corrected(kernel, size,
+                            confirm_end(kernel, oracle.frames[size - 1], tables_timed_out));
 }
 
 } // namespace ustack::verify

@@ -11,12 +11,20 @@ enum class Outcome {
     agrees,
     // It agrees up to a frame-pointer step, past which the oracle does not go.
     guessed,
+    // It differs past a frame whose row the module knows to be false. The oracle has only that row.
+    corrected,
     mismatch,
     // The oracle could not see what the module saw.
     unchecked,
-    // Single-stepping shows that it is wrong, but libdw gives the same answer.
+    // Single-stepping shows that it is wrong, and that the tables give it.
     tables_fault,
+    // A mismatch that the user has accepted, or that a known fault of a toolchain explains.
+    accepted,
 };
+
+[[nodiscard]] constexpr bool is_mismatch(Outcome outcome) {
+    return outcome == Outcome::mismatch || outcome == Outcome::tables_fault;
+}
 
 struct Verdict {
     Outcome outcome = Outcome::agrees;

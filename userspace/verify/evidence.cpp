@@ -42,27 +42,41 @@ replay::Start start_of(const Start &start, oracle::Limits limits) {
 }
 
 // A stack record says which table gave a rule but not what it was, so the walk is repeated here.
-std::vector<std::string> rules_of(replay::Scene scene) {
-    const std::vector<replay::Frame> &frames = scene.kernel.frames;
-    std::vector<std::string> rules(frames.size());
-    for (const replay::Step &step : replay::Player(scene).play(scene.start.sources).steps) {
-        if (!step.rule.empty() && step.frame < frames.size() &&
-            step.pc == frames[step.frame].address)
-            rules[step.frame] = step.rule;
+// From where the repeat goes another way, its rules are not those that the module used.
+void repeat_walk(Finding &finding, replay::Scene &scene) {
+    const replay::Played played = replay::Player(scene).play(scene.start.sources);
+    std::size_t same = scene.kernel.frames.size();
+    if (const std::optional first_other = replay::difference(played, scene.kernel)) {
+        same = std::max<std::size_t>(*first_other, 1) - 1;
+        finding.repeat_differs = same;
     }
-    return rules;
+    finding.kernel_rules.resize(same);
+    for (const replay::Step &step : played.steps) {
+        if (!step.rule.empty() && step.frame < same &&
+            step.pc == scene.kernel.frames[step.frame].address)
+            finding.kernel_rules[step.frame] = step.rule;
+    }
 }
 
 } // namespace
 
-Result<> keep_evidence(Finding &finding, const Start &start, oracle::AddressSpace &space,
-                       const Options &options) {
+replay::Scene capture_scene(const Finding &finding, const Start &start, oracle::AddressSpace &space,
+                            oracle::Limits limits, ConflictFinder &conflicts) {
     replay::Stack kernel{.end = finding.kernel.end};
     for (const client::Frame &frame : finding.kernel.frames)
         kernel.frames.push_back({std::to_underlying(frame.address)});
     replay::Stack reference{.end = finding.reference.end};
-    for (const oracle::Frame &frame : finding.reference.frames)
-        reference.frames.push_back({std::to_underlying(frame.address), frame.allowed_ends.bits()});
+    // A part of the shadow stack is true, whatever it stops for.
+    const std::uint32_t any_stop = finding.by_shadow ? ~(1U << USTACK_END_COMPLETE) : 0;
+    for (const oracle::Frame &frame : finding.reference.frames) {
+        const Conflict *conflict = conflicts.at(frame);
+        reference.frames.push_back(
+            {.address = std::to_underlying(frame.address),
+             .allowed_ends = frame.allowed_ends.bits() | any_stop,
+             .function = frame.function(),
+             .elf_address = std::to_underlying(frame.code_address().value_or(ElfAddress{})),
+             .has_known_fault = conflict && !conflict->known.empty()});
+    }
 
     Files files;
     const replay::LiveProcess process{
@@ -75,14 +89,15 @@ Result<> keep_evidence(Finding &finding, const Start &start, oracle::AddressSpac
             return {{mapping->start, mapping->end, mapping->offset, mapping->path,
                      files.contents(*mapping)}};
         }};
-    const replay::Scene scene =
-        replay::capture(start_of(start, options.limits), kernel, reference, process);
-    finding.kernel_rules = rules_of(scene);
-    if (options.replay_folder.empty())
-        return {};
+    return replay::capture(start_of(start, limits), kernel, reference, process);
+}
 
-    std::string path = text("{}/ustack-{}-{:x}.replay", options.replay_folder, finding.kernel.tid,
-                            finding.kernel.cookie);
+Result<> keep_evidence(Finding &finding, replay::Scene &scene, const std::string &folder) {
+    repeat_walk(finding, scene);
+    if (folder.empty())
+        return {};
+    std::string path =
+        text("{}/ustack-{}-{:x}.replay", folder, finding.kernel.tid, finding.kernel.cookie);
     USTACK_TRY(replay::save(path, scene));
     finding.replay_path = std::move(path);
     return {};

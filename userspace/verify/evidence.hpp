@@ -1,13 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// What is kept of a mismatch. This alone in verify runs the core, and only after the verdict.
+// What is kept of a mismatch. It runs the core, but only after the verdict.
 #pragma once
 
 #include "verify/checker.hpp"
 
 namespace ustack::verify {
 
-// Fills in the finding's kernel rules, and saves its replay file if the options name a folder.
-[[nodiscard]] Result<> keep_evidence(Finding &finding, const Start &start,
-                                     oracle::AddressSpace &space, const Options &options);
+// The task must be standing still.
+[[nodiscard]] replay::Scene capture_scene(const Finding &finding, const Start &start,
+                                          oracle::AddressSpace &space, oracle::Limits limits,
+                                          ConflictFinder &conflicts);
+
+// Repeats the walk to fill in the finding's kernel rules, and saves its replay file in `folder`
+// unless that is empty.
+[[nodiscard]] Result<> keep_evidence(Finding &finding, replay::Scene &scene,
+                                     const std::string &folder);
 
 } // namespace ustack::verify

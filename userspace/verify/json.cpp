@@ -40,6 +40,8 @@ Json kernel_object(const Finding &finding) {
         Json entry = frame_object(frame.address, object.path, frame.offset, object.build_id,
                                   frame.rule_source);
         entry["rule"] = kernel_rule(finding, frames.size());
+        entry["conflict"] = frame.conflict;
+        entry["corrected"] = frame.corrected;
         frames.push_back(std::move(entry));
     }
     return {{"end", name(finding.kernel.end)}, {"frames", std::move(frames)}};
@@ -77,6 +79,15 @@ Json place_object(const Place &place, const Tally &tally) {
             {"count", tally.count}};
 }
 
+Json conflict_object(const Conflict &conflict, std::uint64_t count) {
+    const tables::Site &site = conflict.site;
+    return {
+        {"path", or_null(site.path)},       {"address", site.address ? hex(*site.address) : Json()},
+        {"symbol", or_null(site.function)}, {"count", count},
+        {"cause", conflict.cause},          {"known", or_null(conflict.known)},
+        {"accepted", conflict.is_accepted}};
+}
+
 } // namespace
 
 std::string to_json(const Finding &finding) {
@@ -101,6 +112,9 @@ std::string to_json(const Summary &summary) {
     Json faults = Json::array();
     for (const auto &[place, tally] : summary.table_faults)
         faults.push_back(place_object(place, tally));
+    Json conflicts = Json::array();
+    for (const auto &[key, found] : summary.conflicts)
+        conflicts.push_back(conflict_object(found.first, found.second));
     return line({{"stacks", summary.stacks},
                  {"agree", summary.agree},
                  {"mismatches", summary.mismatches},
@@ -109,10 +123,13 @@ std::string to_json(const Summary &summary) {
                  {"lost", summary.lost},
                  {"ends", counts_object(summary.ends)},
                  {"rule_sources", counts_object(summary.rule_sources)},
+                 {"corrected", summary.corrected},
+                 {"accepted", summary.accepted},
                  {"refused", summary.refused},
                  {"unchecked", summary.unchecked},
                  {"stops", std::move(stops)},
                  {"table_faults", std::move(faults)},
+                 {"table_conflicts", std::move(conflicts)},
                  {"command_status", summary.command_status}});
 }
 

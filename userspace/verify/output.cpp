@@ -4,6 +4,9 @@
 
 #include "base/text.hpp"
 
+#include <unistd.h>
+
+#include <chrono>
 #include <cstdio>
 
 namespace ustack::verify {
@@ -127,6 +130,55 @@ std::string commonest(std::string_view heading, CountedLines counted) {
     return lines;
 }
 
+std::string describe(const Conflict &conflict) {
+    const tables::Site &site = conflict.site;
+    std::string words = site.path;
+    if (site.address)
+        words += text(" at {:#x}", std::to_underlying(*site.address));
+    if (!site.function.empty())
+        words += " in " + site.function;
+    words += ": " + conflict.cause;
+    if (!conflict.known.empty())
+        words += text(" (known: {})", conflict.known);
+    return printable(words);
+}
+
+// One line on a terminal, rewritten in place.
+class Progress {
+public:
+    explicit Progress(bool wanted) : is_wanted_(wanted && isatty(STDERR_FILENO) != 0) {}
+
+    void count(const Finding &finding) {
+        constexpr std::chrono::milliseconds interval(250);
+        constexpr std::size_t longest_name = 40;
+        ++steps_;
+        wrong_ += is_mismatch(finding.verdict.outcome) ? 1 : 0;
+        const auto now = std::chrono::steady_clock::now();
+        if (!is_wanted_ || now - shown_at_ < interval || finding.reference.frames.empty())
+            return;
+        shown_at_ = now;
+        const tables::Site site = site_of(finding.reference.frames.front());
+        const std::string_view name = site.function.empty() ? file_name(site.path) : site.function;
+        show(text("{} steps, {} wrong, in {}", steps_, wrong_,
+                  printable(name).substr(0, longest_name)));
+    }
+
+    void clear() const {
+        if (is_wanted_)
+            show("");
+    }
+
+private:
+    static void show(const std::string &line) {
+        (void)std::fputs(text("\r{}\x1b[K", line).c_str(), stderr);
+    }
+
+    bool is_wanted_;
+    std::uint64_t steps_ = 0;
+    std::uint64_t wrong_ = 0;
+    std::chrono::steady_clock::time_point shown_at_;
+};
+
 } // namespace
 
 std::string_view name(Outcome outcome) {
@@ -135,6 +187,10 @@ std::string_view name(Outcome outcome) {
         return "agree";
     case Outcome::guessed:
         return "guessed";
+    case Outcome::corrected:
+        return "corrected";
+    case Outcome::accepted:
+        return "accepted";
     case Outcome::mismatch:
         return "mismatch";
     case Outcome::unchecked:
@@ -152,6 +208,9 @@ std::string kernel_rule(const Finding &finding, std::size_t frame) {
     std::string words(source == RuleSource::none ? "none" : name(source));
     if (frame < finding.kernel_rules.size() && !finding.kernel_rules[frame].empty())
         words += text(" {}", finding.kernel_rules[frame]);
+    if (finding.repeat_differs && frame >= *finding.repeat_differs)
+        words += text(", not known: the module and its repeat in this tool differ after frame {}",
+                      *finding.repeat_differs);
     return words;
 }
 
@@ -174,8 +233,13 @@ std::string describe(const Finding &finding) {
     if (verdict.outcome != Outcome::agrees)
         lines += text(", at frame {}: {}", verdict.frame, printable(verdict.reason));
     lines += "\n" + side_by_side(finding);
-    if (verdict.outcome == Outcome::mismatch || verdict.outcome == Outcome::tables_fault)
+    if (is_mismatch(verdict.outcome) && !finding.reference.frames.empty()) {
         lines += explain_difference(finding);
+        if (verdict.outcome == Outcome::tables_fault)
+            lines += "  the tables are to blame: they give this stack\n";
+        lines += text("  to accept it, list {} in the file of --accept\n",
+                      printable(site_of(finding.reference.frames[finding.blamed_frame()]).entry()));
+    }
     if (!finding.replay_path.empty())
         lines += text("  to repeat it: ustack replay {}\n", printable(finding.replay_path));
     return lines + "\n";
@@ -195,6 +259,10 @@ std::string describe(const Summary &summary) {
     add("guessed", summary.guessed);
     add("complete", summary.complete, text("  ({:.2f}%)", share));
     add("lost", summary.lost);
+    if (summary.corrected > 0)
+        add("corrected", summary.corrected, "  (past a row known to be false; --step can judge)");
+    if (summary.accepted > 0)
+        add("accepted", summary.accepted, "  (mismatches that are known or accepted)");
     if (summary.refused > 0)
         add("refused", summary.refused, "  (the module's limits; try a lower rate)");
     if (summary.unchecked > 0)
@@ -211,22 +279,34 @@ std::string describe(const Summary &summary) {
     CountedLines faults;
     for (const auto &[place, tally] : summary.table_faults)
         faults.emplace_back(tally.count, describe(place, tally));
-    return lines + commonest("Incomplete stacks, whose ends the oracle confirms", stops) +
-           commonest("Wrong stacks that the tables themselves give", faults);
+    CountedLines conflicts;
+    CountedLines excused;
+    for (const auto &[key, found] : summary.conflicts)
+        (found.first.fails() ? conflicts : excused)
+            .emplace_back(found.second, describe(found.first));
+    return lines + commonest("Stacks that are right, but short", stops) +
+           commonest("Wrong stacks that the tables themselves give", faults) +
+           commonest("Faults in tables that are known or accepted", excused) +
+           commonest("Tables that are damaged or differ", conflicts);
 }
 
 Result<Summary> run_and_print(Options options, bool json, bool verbose) {
     options.launch.output_to_stderr = json;
     std::uint64_t mismatches = 0;
-    Summary summary = USTACK_TRY(run(options, [&](const Finding &finding) {
+    Progress progress(options.step && !verbose);
+    const Result<Summary> result = run(options, [&](const Finding &finding) {
+        progress.count(finding);
         const bool is_detailed =
-            finding.verdict.outcome == Outcome::mismatch && ++mismatches <= max_detailed_mismatches;
+            is_mismatch(finding.verdict.outcome) && ++mismatches <= max_detailed_mismatches;
         if (!is_detailed && !verbose)
             return;
+        progress.clear();
         write_output(json ? to_json(finding) : describe(finding));
         if (json && is_detailed)
             (void)std::fputs(describe(finding).c_str(), stderr);
-    }));
+    });
+    progress.clear();
+    Summary summary = USTACK_TRY(result);
     write_output(json ? to_json(summary) : describe(summary));
     if (summary.stacks > 0)
         return summary;

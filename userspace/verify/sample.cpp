@@ -3,7 +3,6 @@
 #include "verify/checker.hpp"
 
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 namespace ustack::verify {
 namespace {
@@ -62,23 +61,22 @@ private:
         const auto space = open_space(start);
         oracle::Stack oracle{.end = End::task_gone};
         Finding finding{.kernel = kernel, .reference = oracle};
+        std::optional<replay::Scene> evidence;
         if (space) {
-            oracle = walk(**space, start.thread, checker_.options.limits);
+            oracle = checker_.ask_oracle(kernel, start, **space);
             finding.verdict = checker_.judge(kernel, oracle);
             if (is_detached(start) && found_another_file(finding))
                 finding.verdict = {Outcome::unchecked, finding.verdict.frame,
                                    "its path now leads to another file"};
-            checker_.preserve(finding, start, **space);
+            checker_.assess(finding, **space);
+            evidence = checker_.gather_evidence(finding, start, **space);
         } else {
             finding.verdict = {Outcome::unchecked, 0, space.error().message};
         }
 
-        if (!release(start)) {
+        if (!release(start))
             finding.verdict = {Outcome::unchecked, 0, "the task moved on while the oracle read it"};
-            if (!finding.replay_path.empty())
-                unlink(std::exchange(finding.replay_path, {}).c_str());
-        }
-        checker_.report(finding);
+        checker_.report(finding, std::move(evidence));
     }
 
     static bool is_detached(const Start &start) {

@@ -1,37 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// Single-steps a command, its threads and its children, and keeps a shadow stack for each.
+// Traces a command, its threads and its children, and decides which of them to single-step.
 #include "process/signal_relay.hpp"
-#include "verify/clock_call.hpp"
-#include "verify/step_check.hpp"
-#include "verify/tracee.hpp"
+#include "verify/breakpoints.hpp"
+#include "verify/stepped_thread.hpp"
 
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <csignal>
 #include <unordered_set>
 
 namespace ustack::verify {
 namespace {
 
-// No system call instruction is longer.
-constexpr std::uint64_t system_call_size = 4;
-
-bool is_near(std::uint64_t one, std::uint64_t other) {
-    return one - other + system_call_size <= 2 * system_call_size;
-}
-
-bool has_handler(int tid, int signal) {
-    constexpr std::string_view label = "\nSigCgt:\t";
-    const std::string status = read_file(text("/proc/{}/status", tid)).value_or("");
-    const std::size_t at = status.find(label);
-    std::uint64_t caught = 0;
-    if (at != std::string::npos)
-        std::from_chars(status.data() + at + label.size(), status.data() + status.size(), caught,
-                        16);
-    return caught >> (signal - 1) & 1;
-}
+constexpr int system_call_stop = SIGTRAP | 0x80;
 
 int event_message(int tid) {
     unsigned long message = 0;
@@ -55,28 +38,25 @@ int wait_for_orphans(int &status) {
 }
 
 struct Task {
-    ShadowStack shadow;
-    // Where it last stopped, and what it went on to run.
-    Position position;
-    Instruction running = Instruction::system_call;
-    bool is_entering_handler = false;
-    Motion motion = Motion::stepping;
-    // The call that it is in, and the size of the shadow stack at its start.
-    std::optional<ClockCall> clock_call;
-    std::size_t clock_call_depth = 0;
+    // Null while it runs at full speed.
+    std::unique_ptr<SteppedThread> stepped;
+    // It stops at system calls, until it has mapped the function that stepping starts in.
+    bool is_searching = false;
+    bool is_mapping = false;
     // It has yet to make its first stop.
     bool is_newborn = false;
 };
 
 class Stepper {
 public:
-    explicit Stepper(Checker &checker) : checker_(checker) {}
+    explicit Stepper(Checker &checker)
+        : checker_(checker), options_(checker.options), breakpoints_(options_.function) {}
 
     Result<int> run(client::Command &command) {
         constexpr long options = PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
-                                 PTRACE_O_TRACEVFORK | PTRACE_O_EXITKILL;
+                                 PTRACE_O_TRACEVFORK | PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL;
         if (ptrace(PTRACE_SEIZE, command.pid(), nullptr, options) != 0)
-            return fail_errno("cannot trace {}", checker_.options.command.front());
+            return fail_errno("cannot trace {}", options_.command.front());
         USTACK_TRY(command.start());
 
         std::optional<int> command_status;
@@ -87,7 +67,7 @@ public:
             if (tid == 0)
                 break;
             if (tid < 0)
-                return fail_errno("cannot wait for {}", checker_.options.command.front());
+                return fail_errno("cannot wait for {}", options_.command.front());
             if (WIFSTOPPED(status)) {
                 USTACK_TRY(handle_stop(tid, WSTOPSIG(status), status >> 16));
                 continue;
@@ -97,17 +77,21 @@ public:
             if (tid == command.pid())
                 command_status = status;
         }
-        return command.outcome(*command_status);
+        tasks_.clear();
+        const int outcome = USTACK_TRY(command.outcome(*command_status));
+        if (options_.function.empty() || entry_)
+            return outcome;
+        if (breakpoints_.any())
+            return fail("no stack was compared: {} was never called", options_.function);
+        return fail("no stack was compared: no file that the command mapped has a function with "
+                    "the symbol {}",
+                    options_.function);
     }
 
 private:
     Result<> handle_stop(int tid, int signal, int event) {
-        if (event == PTRACE_EVENT_EXEC) {
-            tasks_.erase(event_message(tid));
-            tasks_[tid] = {};
-            spaces_.clear();
-            return resume(tid);
-        }
+        if (event == PTRACE_EVENT_EXEC)
+            return start_program(tid);
         const auto found = tasks_.find(tid);
         if (found == tasks_.end()) {
             // A child that has stopped before its parent has told of it, or else the command
@@ -120,10 +104,7 @@ private:
         }
 
         Task &task = found->second;
-        const Motion motion = std::exchange(task.motion, Motion::stepping);
-        if (motion == Motion::running_to_breakpoints)
-            clear_breakpoints(tid);
-        if (motion == Motion::running_clock_call && finish_clock_call(tid, task))
+        if (task.stepped && task.stepped->end_motion())
             return advance(tid, task);
         if (task.is_newborn)
             return start_child(tid, task);
@@ -132,139 +113,134 @@ private:
             return {};
         }
         if (event == PTRACE_EVENT_STOP)
-            return resume(tid);
+            return resume(tid, task);
         if (event != 0)
-            return adopt_child(tid, task);
-        if (signal == SIGTRAP && is_our_trap(tid, task))
+            return adopt_child(tid, task, event == PTRACE_EVENT_CLONE);
+        if (signal == system_call_stop)
+            return search_after_mapping(tid, task);
+        if (!task.stepped)
+            return signal == SIGTRAP && breakpoints_.take_hit(tid) ? enter_function(tid, task)
+                                                                   : resume(tid, task, signal);
+        if (signal == SIGTRAP && task.stepped->is_step_trap())
             return advance(tid, task);
-
-        task.is_entering_handler = has_handler(tid, signal);
-        return resume(tid, signal);
+        task.stepped->expect_signal(signal);
+        return resume(tid, task, signal);
     }
 
-    static Result<> resume(int tid, int signal = 0) {
-        if (ptrace(PTRACE_SINGLESTEP, tid, nullptr, signal) != 0 && errno != ESRCH)
-            return fail_errno("cannot single-step thread {}", tid);
+    Result<> resume(int tid, const Task &task, int signal = 0) const {
+        const auto unstepped = task.is_searching && !entry_ ? PTRACE_SYSCALL : PTRACE_CONT;
+        if (ptrace(task.stepped ? PTRACE_SINGLESTEP : unstepped, tid, nullptr, signal) != 0 &&
+            errno != ESRCH)
+            return fail_errno("cannot resume thread {}", tid);
         return {};
     }
 
-    // As opposed to one that the program raised, or that another sent.
-    static bool is_our_trap(int tid, const Task &task) {
-        siginfo_t info{};
-        ptrace(PTRACE_GETSIGINFO, tid, nullptr, &info);
-        if (info.si_code == TRAP_BRKPT)
-            return task.running == Instruction::system_call;
-        return info.si_code != SI_KERNEL && (info.si_code > 0 || info.si_pid == 0);
+    Result<> start_program(int tid) {
+        const auto former = tasks_.extract(event_message(tid));
+        spaces_.clear();
+        Task &task = tasks_[tid] = {};
+        if (former ? former.mapped().stepped != nullptr : options_.function.empty())
+            task.stepped = std::make_unique<SteppedThread>(checker_, tid);
+        else if (!options_.function.empty() && !entry_)
+            search(tid, task);
+        return resume(tid, task);
     }
 
-    Result<> adopt_child(int parent_tid, const Task &parent) {
+    void search(int tid, Task &task) {
+        const auto space = oracle::open_address_space(tid, checker_.images);
+        task.is_searching = !space || !breakpoints_.set(tid, **space);
+    }
+
+    Result<> search_after_mapping(int tid, Task &task) {
+        __ptrace_syscall_info call{};
+        ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof call, &call);
+        if (call.op == PTRACE_SYSCALL_INFO_ENTRY)
+            task.is_mapping = call.entry.nr == SYS_mmap || call.entry.nr == SYS_mprotect;
+        else if (task.is_mapping && !entry_)
+            search(tid, task);
+        return resume(tid, task);
+    }
+
+    Result<> enter_function(int tid, Task &task) {
+        if (entry_)
+            return resume(tid, task);
+        oracle::AddressSpace *space = USTACK_TRY(space_of(tid));
+        if (!space)
+            return {};
+        entry_ = USTACK_TRY(shadow_at_entry(checker_, tid, *space));
+        entry_thread_ = tid;
+        task.stepped = std::make_unique<SteppedThread>(checker_, tid, *entry_);
+        return advance(tid, task);
+    }
+
+    Result<> adopt_child(int parent_tid, const Task &parent, bool is_thread) {
         const int tid = event_message(parent_tid);
-        Task &child = tasks_[tid] = parent;
-        child.is_newborn = true;
+        Task &child = tasks_[tid] = {.is_searching = parent.is_searching, .is_newborn = true};
+        if (parent.stepped)
+            child.stepped =
+                std::make_unique<SteppedThread>(checker_, tid, *parent.stepped, is_thread);
         if (early_children_.erase(tid) > 0)
             USTACK_TRY(start_child(tid, child));
-        return resume(parent_tid);
+        return resume(parent_tid, parent);
     }
 
     Result<> start_child(int tid, Task &child) {
         child.is_newborn = false;
-        // On a stack of its own it has no callers.
-        if (position_of(tid).value_or(Position{}).sp != child.position.sp)
-            child.shadow = {};
+        if (!child.stepped)
+            return resume(tid, child);
+        child.stepped->start();
         return advance(tid, child);
+    }
+
+    // Null if the thread has been killed.
+    Result<oracle::AddressSpace *> space_of(int tid) {
+        std::unique_ptr<oracle::AddressSpace> &space = spaces_[tid];
+        if (!space) {
+            auto opened = oracle::open_address_space(tid, checker_.images);
+            if (opened)
+                space = std::move(*opened);
+            else if (position_of(tid))
+                return std::unexpected(opened.error());
+        }
+        return space.get();
     }
 
     // The task has run one instruction, or has entered a signal handler.
     Result<> advance(int tid, Task &task) {
-        do {
-            task.motion = Motion::stepping;
-            USTACK_TRY(check_and_step(tid, task));
-        } while (task.motion == Motion::done);
-        return {};
-    }
-
-    Result<> check_and_step(int tid, Task &task) {
-        const std::optional<Position> now = position_of(tid);
-        if (!now)
-            return {};
-        // Only a system call changes mappings.
-        if (task.running == Instruction::system_call)
-            spaces_.clear();
-        std::unique_ptr<oracle::AddressSpace> &space = spaces_[tid];
-        if (!space) {
-            auto opened = oracle::open_address_space(tid, checker_.images);
-            if (!opened)
-                return position_of(tid) ? std::unexpected(opened.error()) : Result<>();
-            space = std::move(*opened);
-        }
-
-        if (std::exchange(task.is_entering_handler, false))
-            enter_handler(tid, task, *space);
-        else if (task.running == Instruction::call)
-            task.shadow.call(return_position(tid));
-        else if (task.running == Instruction::other)
-            follow_branch(task, *now);
-        else if (!is_near(now->pc, task.position.pc) || now->sp != task.position.sp)
-            task.shadow.return_from_signal();
-
-        USTACK_TRY(check_stopped(checker_, tid, now->pc, task.shadow, *space));
-        task.position = *now;
-        task.running = instruction_at(tid, now->pc);
-        watch_clock_call(tid, task, locate(*space, now->pc, true));
-        if (task.clock_call && task.clock_call->is_stuck()) {
-            task.clock_call->run();
-            task.motion = Motion::running_clock_call;
-        } else {
-            task.motion = step_over(tid, now->pc);
+        SteppedThread &thread = *task.stepped;
+        while (const std::optional<Position> now = position_of(tid)) {
+            if (thread.made_system_call())
+                spaces_.clear();
+            oracle::AddressSpace *space = USTACK_TRY(space_of(tid));
+            if (!space)
+                break;
+            thread.follow(*now, *space);
+            has_returned_ |= entry_ && tid == entry_thread_ &&
+                             depth_of(thread.shadow().top(), entry_->top()) > 0U;
+            const bool is_done =
+                has_returned_ || (options_.max_steps != 0 && steps_ >= options_.max_steps);
+            if (is_done && !thread.has_open_verdicts()) {
+                task.stepped.reset();
+                return resume(tid, task);
+            }
+            if (!is_done) {
+                ++steps_;
+                USTACK_TRY(thread.check(*space));
+            }
+            if (thread.run_instruction(*space))
+                break;
         }
         return {};
-    }
-
-    static void watch_clock_call(int tid, Task &task, const oracle::Frame &frame) {
-        const auto &callers = task.shadow.entries();
-        if (!frame.mapping || frame.mapping->path != "[vdso]") {
-            task.clock_call.reset();
-        } else if (!task.clock_call && !callers.empty() && frame.function().contains("time") &&
-                   callers.back().resume == return_position(tid)) {
-            task.clock_call.emplace(tid);
-            task.clock_call_depth = callers.size();
-        }
-    }
-
-    static bool finish_clock_call(int tid, Task &task) {
-        const bool returned = task.clock_call && task.clock_call->finish();
-        task.clock_call.reset();
-        task.shadow.keep_outermost(task.clock_call_depth);
-        task.running = Instruction::other;
-        if (!returned)
-            task.position = position_of(tid).value_or(Position{});
-        return returned;
-    }
-
-    static void follow_branch(Task &task, Position now) {
-        // An epilogue that is passing its caller's stack pointer has not left yet.
-        constexpr std::uint64_t longest_instruction = 15;
-        const auto &entries = task.shadow.entries();
-        const bool returned =
-            !entries.empty() && entries.back().resume == now && !entries.back().interrupted;
-        if (returned || now.pc - task.position.pc > longest_instruction)
-            task.shadow.branch(now);
-    }
-
-    static void enter_handler(int tid, Task &task, oracle::AddressSpace &space) {
-        const Position trampoline = return_position(tid);
-        // Whether a system call will be restarted, and so where it resumes, is the kernel's choice.
-        Position interrupted = task.position;
-        space.forget_memory();
-        if (const auto *kind = find_trampoline(space, locate(space, trampoline.pc, false))) {
-            const auto saved = kind->restore(space, trampoline.sp);
-            if (saved && is_near(saved->pc, interrupted.pc))
-                interrupted.pc = saved->pc;
-        }
-        task.shadow.enter_handler(interrupted, trampoline);
     }
 
     Checker &checker_;
+    const Options &options_;
+    Breakpoints breakpoints_;
+    // The callers of the options' function and its thread, once it has been called.
+    std::optional<ShadowStack> entry_;
+    int entry_thread_ = 0;
+    bool has_returned_ = false;
+    std::uint64_t steps_ = 0;
     std::unordered_map<int, Task> tasks_;
     std::unordered_map<int, std::unique_ptr<oracle::AddressSpace>> spaces_;
     std::unordered_set<int> early_children_;

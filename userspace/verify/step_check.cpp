@@ -5,86 +5,245 @@
 
 #include "verify/tracee.hpp"
 
+#include <ranges>
+
 namespace ustack::verify {
 namespace {
 
+using Kind = ShadowStack::Kind;
+
 // The thread is stopped, so only a very slow machine makes the module wait.
 constexpr std::uint32_t snapshot_timeout_ms = USTACK_MAX_HOLD_MS;
+// The longest switch that we know, libgcc's on arm64, takes 1,100.
+constexpr std::uint64_t max_switch_steps = 4096;
+// Evidence takes some 200 KiB.
+constexpr std::size_t max_waiting_evidence = 256;
 
-oracle::Stack true_stack(std::uint64_t pc, const ShadowStack &shadow, oracle::AddressSpace &space,
-                         std::size_t max_depth) {
-    oracle::Stack stack{.frames = {locate(space, pc, true)}};
-    const auto &entries = shadow.entries();
-    for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
-        if (stack.frames.size() == max_depth) {
-            stack.end = End::depth_limit;
-            break;
+struct Snapshot {
+    client::Stack kernel;
+    std::optional<Start> start;
+};
+
+// Nothing if the thread has been killed.
+Result<std::optional<Snapshot>> take_snapshot(Checker &checker, int tid) {
+    std::optional<Start> start;
+    const client::Handlers handlers{.other = [&](const client::RawRecord &raw) {
+        if (raw.type == USTACK_RECORD_STATE)
+            start = decode_start(raw);
+    }};
+    Result<client::Stack> kernel = checker.session.snapshot(tid, handlers, snapshot_timeout_ms);
+    if (kernel)
+        return Snapshot{*std::move(kernel), std::move(start)};
+    if (kernel.error().code == ESRCH)
+        return std::nullopt;
+    return std::unexpected(kernel.error());
+}
+
+// Adds the shadow stack's frames. Where their callers are not known, the end is no_rule.
+void add_callers(oracle::Stack &truth, const ShadowStack &shadow, const client::Stack &kernel,
+                 oracle::AddressSpace &space, std::size_t max_depth) {
+    const ShadowStack::Node *node = shadow.top();
+    for (; node->parent; node = node->parent) {
+        if (truth.frames.size() >= max_depth) {
+            truth.end = End::depth_limit;
+            return;
         }
-        stack.frames.push_back(locate(space, entry->resume.pc, entry->interrupted));
+        // A function that was called on a new stack, or its caller, is that stack's outermost.
+        const bool ends_stack = node->departure && node->kind == Kind::call;
+        truth.frames.back().allowed_ends.add_if(ends_stack, End::complete);
+        oracle::Frame &frame = truth.frames.emplace_back(
+            locate(space, node->resume.pc, node->kind == Kind::interrupted));
+        frame.interrupted = node->kind != Kind::call;
+        frame.allowed_ends.add_if(ends_stack, End::complete);
     }
-    return stack;
+    if (node->kind == Kind::unknown)
+        truth.end = End::no_rule;
+    if (kernel.frames.size() > truth.frames.size()) {
+        const std::uint64_t next = std::to_underlying(kernel.frames[truth.frames.size()].address);
+        if (shadow.is_planted(node, next))
+            truth.frames.push_back(locate(space, next, true));
+    }
 }
 
 // Whether the kernel's frames are true as far as they go.
 Verdict compare_with_truth(const client::Stack &kernel, const oracle::Stack &truth) {
     for (std::size_t i = 0; i < kernel.frames.size(); ++i) {
         if (i == truth.frames.size())
-            return {Outcome::mismatch, i, "the shadow stack ends before it"};
+            return truth.end == End::no_rule
+                       ? Verdict{}
+                       : Verdict{Outcome::mismatch, i, "the shadow stack ends before it"};
         const std::string_view what = difference(kernel.frames[i], truth.frames[i]);
         if (!what.empty())
             return {Outcome::mismatch, i, text("the {} differ", what)};
+        if (truth.frames[i].interrupted && truth.frames[i].exact != kernel.frames[i].exact)
+            return {Outcome::mismatch, i,
+                    "one side has the instruction at this address, and the other the one before"};
         if (kernel.frames[i].rule_source == RuleSource::fp)
             return {Outcome::guessed, i, "a frame pointer led on from here"};
     }
-    if (kernel.end == End::complete && kernel.frames.size() < truth.frames.size())
-        return {Outcome::mismatch, kernel.frames.size(), "the shadow stack goes on"};
+    const std::size_t size = kernel.frames.size();
+    if (kernel.end == End::complete && size < truth.frames.size() &&
+        !truth.frames[size - 1].allowed_ends.has(End::complete))
+        return {Outcome::mismatch, size, "the shadow stack goes on"};
     return {};
+}
+
+// Then the tables are false, and the oracle cannot say why a walk should stop among these frames.
+bool is_misled(const oracle::Stack &oracle, const oracle::Stack &truth, std::size_t frames) {
+    const std::size_t common = std::min(oracle.frames.size(), frames + 1);
+    for (std::size_t i = 0; i < common; ++i) {
+        if (i == truth.frames.size())
+            return truth.end == End::complete;
+        if (oracle.frames[i].address != truth.frames[i].address)
+            return true;
+    }
+    return false;
 }
 
 } // namespace
 
-Result<> check_stopped(Checker &checker, int tid, std::uint64_t pc, const ShadowStack &shadow,
-                       oracle::AddressSpace &space) {
-    std::optional<Start> start;
-    const client::Handlers handlers{.other = [&](const client::RawRecord &raw) {
-        if (raw.type == USTACK_RECORD_STATE)
-            start = decode_start(raw);
-    }};
-    const Result<client::Stack> kernel =
-        checker.session.snapshot(tid, handlers, snapshot_timeout_ms);
-    if (!kernel)
-        return kernel.error().code == ESRCH ? Result<>() : std::unexpected(kernel.error());
-    if (!start || kernel->frames.empty()) {
-        checker.report_alone(*kernel);
+Result<ShadowStack> shadow_at_entry(Checker &checker, int tid, oracle::AddressSpace &space) {
+    const Position caller = return_position(tid);
+    const std::optional<Snapshot> snapshot = USTACK_TRY(take_snapshot(checker, tid));
+    oracle::Stack oracle;
+    if (snapshot && snapshot->start)
+        oracle = checker.ask_oracle(snapshot->kernel, *snapshot->start, space);
+    if (oracle.frames.size() < 2 || oracle.frames[1].address != RuntimeAddress{caller.pc}) {
+        ShadowStack shadow(Kind::unknown);
+        shadow.push(Kind::call, caller);
+        return shadow;
+    }
+    ShadowStack shadow(oracle.end == End::complete ? Kind::thread : Kind::unknown);
+    for (const oracle::Frame &frame : std::span(oracle.frames).subspan(1) | std::views::reverse) {
+        const Kind interruption = frame.exact ? Kind::interrupted : Kind::trapped;
+        shadow.push(frame.interrupted ? interruption : Kind::call,
+                    {std::to_underlying(frame.address), frame.sp});
+    }
+    return shadow;
+}
+
+Result<> StepChecker::check(int tid, std::uint64_t pc, const ShadowStack &shadow,
+                            oracle::AddressSpace &space) {
+    std::optional<Snapshot> snapshot = USTACK_TRY(take_snapshot(*checker_, tid));
+    if (!snapshot)
+        return {};
+    const client::Stack &kernel = snapshot->kernel;
+    if (!snapshot->start || kernel.frames.empty()) {
+        checker_->report_alone(kernel);
         return {};
     }
+    const Start &start = *snapshot->start;
 
-    const oracle::Limits limits = checker.options.limits;
-    const oracle::Stack truth = true_stack(pc, shadow, space, limits.max_depth);
-    Finding by_shadow{.kernel = *kernel,
+    oracle::Stack truth{.frames = {locate(space, pc, true)}};
+    add_callers(truth, shadow, kernel, space, checker_->options.limits.max_depth);
+    Finding by_shadow{.kernel = kernel,
                       .reference = truth,
                       .by_shadow = true,
-                      .verdict = compare_with_truth(*kernel, truth)};
-    if (by_shadow.verdict.outcome == Outcome::agrees && kernel->end == End::complete) {
-        checker.report(by_shadow);
+                      .verdict = compare_with_truth(kernel, truth)};
+    if (by_shadow.verdict.outcome == Outcome::agrees && kernel.end == End::complete &&
+        truth.end != End::no_rule) {
+        checker_->assess(by_shadow, space);
+        checker_->report(by_shadow);
         return {};
     }
 
     space.forget_memory();
-    const oracle::Stack oracle = walk(space, start->thread, limits);
+    const oracle::Stack oracle = checker_->ask_oracle(kernel, start, space);
     Finding by_oracle{
-        .kernel = *kernel, .reference = oracle, .verdict = checker.judge(*kernel, oracle)};
-    const bool is_false = by_shadow.verdict.outcome == Outcome::mismatch;
-    if (is_false && by_oracle.verdict.outcome == Outcome::agrees && by_shadow.verdict.frame > 0)
-        by_shadow.verdict.outcome = Outcome::tables_fault;
-
-    Finding &finding = is_false ? by_shadow : by_oracle;
+        .kernel = kernel, .reference = oracle, .verdict = checker_->judge(kernel, oracle)};
     // Another thread's exit_group may have taken the address space from under the oracle.
-    if (finding.verdict.outcome == Outcome::mismatch && !position_of(tid))
-        finding.verdict = {Outcome::unchecked, 0, "the thread was killed while the oracle read it"};
-    checker.preserve(finding, *start, space);
-    checker.report(finding);
+    if (!position_of(tid))
+        return {};
+
+    if (by_shadow.verdict.outcome != Outcome::mismatch) {
+        const bool is_all_known = kernel.frames.size() <= truth.frames.size();
+        const bool oracle_can_judge = by_oracle.verdict.outcome != Outcome::corrected &&
+                                      !is_misled(oracle, truth, kernel.frames.size());
+        Finding &finding = oracle_can_judge || !is_all_known ? by_oracle : by_shadow;
+        checker_->assess(finding, space);
+        checker_->report(finding, checker_->gather_evidence(finding, start, space));
+        return {};
+    }
+
+    Waiting &waiting = waiting_.emplace_back(kernel, truth);
+    Verdict &verdict = waiting.finding.verdict = by_shadow.verdict;
+    if (verdict.frame > 0 && oracle.frames.size() >= verdict.frame &&
+        (by_oracle.verdict.outcome == Outcome::agrees || by_oracle.verdict.frame > verdict.frame))
+        verdict.outcome = Outcome::tables_fault;
+    waiting.step = steps_;
+    waiting.top = waiting.last_right = shadow.top();
+    for (std::size_t i = 1; i < verdict.frame && waiting.last_right->parent; ++i)
+        waiting.last_right = waiting.last_right->parent;
+    checker_->assess(waiting.finding, space);
+    if (needs_own_evidence(waiting))
+        waiting.evidence = checker_->gather_evidence(waiting.finding, start, space);
     return {};
+}
+
+// A stack with the same callers as the one before it will share that one's verdict.
+bool StepChecker::needs_own_evidence(const Waiting &latest) const {
+    if (waiting_.size() <= max_detailed_mismatches)
+        return true;
+    const Waiting &before = *std::prev(waiting_.end(), 2);
+    return !std::ranges::equal(latest.kernel.frames | std::views::drop(1),
+                               before.kernel.frames | std::views::drop(1)) &&
+           std::cmp_less(std::ranges::count_if(
+                             waiting_, [](const Waiting &one) { return one.evidence.has_value(); }),
+                         max_waiting_evidence);
+}
+
+// The target's stack has the first `kept` frames of the old one, then `pc`, then the callers.
+bool StepChecker::report_if_target(const Waiting &waiting, std::size_t kept,
+                                   std::optional<std::uint64_t> pc, const ShadowStack &shadow,
+                                   oracle::AddressSpace &space) const {
+    oracle::Stack target;
+    target.frames.append_range(std::span(waiting.truth.frames).first(kept));
+    if (pc)
+        target.frames.push_back(locate(
+            space, *pc, waiting.kernel.frames.size() > kept && waiting.kernel.frames[kept].exact));
+    add_callers(target, shadow, waiting.kernel, space, checker_->options.limits.max_depth);
+    Finding finding{.kernel = waiting.kernel,
+                    .reference = target,
+                    .by_shadow = true,
+                    .verdict = compare_with_truth(waiting.kernel, target),
+                    .conflicts = waiting.finding.conflicts};
+    // A stack that ends in the function that switches has nothing of the target's.
+    if (finding.verdict.outcome == Outcome::mismatch || waiting.kernel.frames.size() <= kept)
+        return false;
+    checker_->report(finding);
+    return true;
+}
+
+void StepChecker::follow_branch(const ShadowStack::Node *from, std::uint64_t pc,
+                                ShadowStack::Arrival arrival, const ShadowStack &shadow,
+                                oracle::AddressSpace &space) {
+    using enum ShadowStack::Arrival;
+    if (arrival == in_same_chain)
+        return;
+    waiting_.remove_if([&](const Waiting &waiting) {
+        const std::optional depth = depth_of(from, waiting.top);
+        if (!depth || *depth >= waiting.finding.verdict.frame)
+            return false;
+        return report_if_target(waiting, *depth + 1, pc, shadow, space) ||
+               (arrival == in_other_context &&
+                report_if_target(waiting, *depth + 1, std::nullopt, shadow, space));
+    });
+}
+
+void StepChecker::count_step(const ShadowStack &shadow) {
+    ++steps_;
+    waiting_.remove_if([&](Waiting &waiting) {
+        if (steps_ - waiting.step < max_switch_steps && depth_of(waiting.last_right, shadow.top()))
+            return false;
+        checker_->report(waiting.finding, std::move(waiting.evidence));
+        return true;
+    });
+}
+
+void StepChecker::finish() {
+    for (Waiting &waiting : waiting_)
+        checker_->report(waiting.finding, std::move(waiting.evidence));
+    waiting_.clear();
 }
 
 } // namespace ustack::verify

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstring>
 #include <optional>
+#include <string_view>
 
 #include <elf.h>
 #include <sys/ptrace.h>
@@ -14,10 +15,28 @@
 
 namespace ustack::verify {
 
-enum class Instruction { other, call, system_call };
+enum class Instruction {
+    other,
+    call,
+    // Indirect ones, if they will be taken. See Branch::is_return.
+    jump,
+    ret,
+    // It may copy a value to SP, and never just adds to it.
+    load,
+    system_call,
+};
+
+struct Breakpoint {
+    std::string_view code;
+    // How far past its first byte the thread stops.
+    unsigned pc_advance;
+};
+
+extern const Breakpoint breakpoint;
 
 // These give nothing, or garbage, if the thread has been killed. Its next wait status says so.
 [[nodiscard]] std::optional<Position> position_of(int tid);
+[[nodiscard]] std::uint64_t frame_pointer(int tid);
 [[nodiscard]] Instruction instruction_at(int tid, std::uint64_t pc);
 // At a function's first instruction: where it will return to.
 [[nodiscard]] Position return_position(int tid);

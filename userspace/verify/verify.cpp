@@ -19,6 +19,19 @@ Place place_of(const oracle::Frame &frame) {
 
 } // namespace
 
+std::size_t Finding::blamed_frame() const {
+    const std::size_t at = verdict.frame;
+    const bool is_same_frame = at < kernel.frames.size() && at < reference.frames.size() &&
+                               kernel.frames[at].address == reference.frames[at].address;
+    return is_same_frame || at == 0 ? at : at - 1;
+}
+
+bool Summary::fails() const {
+    return mismatches > 0 || std::ranges::any_of(conflicts, [](const auto &entry) {
+               return entry.second.first.fails();
+           });
+}
+
 void Summary::count(const Finding &finding) {
     const client::Stack &kernel = finding.kernel;
     const std::vector<oracle::Frame> &frames = finding.reference.frames;
@@ -32,9 +45,15 @@ void Summary::count(const Finding &finding) {
     case Outcome::guessed:
         ++guessed;
         break;
+    case Outcome::corrected:
+        ++corrected;
+        break;
+    case Outcome::accepted:
+        ++accepted;
+        break;
     case Outcome::tables_fault: {
-        // The fault lies in the rule that led to the first wrong frame.
-        const oracle::Frame &blamed = frames[std::max<std::size_t>(finding.verdict.frame, 1) - 1];
+        ++mismatches;
+        const oracle::Frame &blamed = frames[finding.blamed_frame()];
         add_to(table_faults[place_of(blamed)], blamed);
         break;
     }
@@ -43,12 +62,15 @@ void Summary::count(const Finding &finding) {
         if (kernel.end == End::complete) {
             ++complete;
         } else {
-            // An address that is not mapped says less than the function whose rule gave it.
-            const bool astray = kernel.end == End::unmapped && kernel.frames.size() > 1;
-            const oracle::Frame &last = frames[kernel.frames.size() - (astray ? 2 : 1)];
+            const oracle::Frame &last = frames[std::min(kernel.frames.size(), frames.size()) - 1];
             add_to(stops[{kernel.end, place_of(last)}], last);
         }
         break;
+    }
+    for (const Conflict &conflict : finding.conflicts) {
+        const Place place{conflict.site.path, conflict.site.function};
+        ++conflicts.try_emplace({place, conflict.known, conflict.is_accepted}, conflict, 0)
+              .first->second.second;
     }
     ++stacks;
     ++ends[kernel.end];

@@ -4,6 +4,7 @@
 
 #include "client/command.hpp"
 #include "verify/compare.hpp"
+#include "verify/conflicts.hpp"
 
 #include <map>
 
@@ -15,6 +16,9 @@ struct Options {
     oracle::Limits limits;
     // Check every instruction, in place of sampling.
     bool step = false;
+    // Step only through the first call of this function, and only this far. Empty and 0 for all.
+    std::string function;
+    std::uint64_t max_steps = 0;
     // Spelled as in perf. None means cpu-clock.
     std::vector<std::string> events;
     // At most one of these; 0 leaves each event its own default.
@@ -22,6 +26,7 @@ struct Options {
     std::uint64_t period = 0;
     // Where the first mismatches are saved for `ustack replay`. Empty for nowhere.
     std::string replay_folder;
+    tables::Accepted accepted;
 };
 
 // One stack, and what became of it.
@@ -34,6 +39,12 @@ struct Finding {
     // Of a mismatch: the file that replays it, and the module's rule at each frame, if known.
     std::string replay_path;
     std::vector<std::string> kernel_rules;
+    // The frame whose caller or end comes out otherwise when the module's walk is repeated here.
+    std::optional<std::size_t> repeat_differs;
+    std::vector<Conflict> conflicts;
+
+    // Of a mismatch: the reference's frame whose rule led to it.
+    [[nodiscard]] std::size_t blamed_frame() const;
 };
 
 using Observer = std::function<void(const Finding &)>;
@@ -51,11 +62,13 @@ struct Tally {
 };
 
 struct Summary {
-    // stacks = agree + mismatches + guessed, plus the tables' faults when stepping.
+    // stacks = agree + mismatches + guessed + corrected + accepted
     std::uint64_t stacks = 0;
     std::uint64_t agree = 0;
     std::uint64_t mismatches = 0;
     std::uint64_t guessed = 0;
+    std::uint64_t corrected = 0;
+    std::uint64_t accepted = 0;
     // Of those that agree.
     std::uint64_t complete = 0;
     // Not among the stacks: the ring was full, the module refused the request, or the oracle
@@ -67,10 +80,14 @@ struct Summary {
     std::map<RuleSource, std::uint64_t> rule_sources;
     // Where the stacks that agree but are not complete stop.
     std::map<std::pair<End, Place>, Tally> stops;
+    // Those of the mismatches that the tables give.
     std::map<Place, Tally> table_faults;
+    // The first conflict of each kind in each place, and how many frames have met one.
+    std::map<std::tuple<Place, std::string, bool>, std::pair<Conflict, std::uint64_t>> conflicts;
     int command_status = 0;
 
     void count(const Finding &finding);
+    [[nodiscard]] bool fails() const;
 };
 
 // Only this many mismatches are saved and shown; all are counted.

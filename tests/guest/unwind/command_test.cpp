@@ -45,6 +45,9 @@ TEST(VerifyCommand, WrongUsageNamesItsCause) {
                    "unknown tracepoint no:such");
     expect_refusal(run_ustack({"verify", "--sources", "orc", "--", "true"}), "orc");
     expect_refusal(run_ustack({"verify", "--max-depth", "8193", "--", "true"}), "8192");
+    expect_refusal(run_ustack({"verify", "--max-steps", "9", "--", "true"}), "--step");
+    expect_refusal(run_ustack({"verify", "--accept", "/no/such/file", "--", "true"}),
+                   "/no/such/file");
 }
 
 TEST(VerifyCommand, TerminationGoesToTheCommandAndTheSummaryStillComes) {

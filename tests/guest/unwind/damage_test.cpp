@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// Tables that are damaged end a walk with a reason. Tables that lie make verify fail.
+// Tables that are damaged or false never give a false frame unnoticed, and make verify fail.
 #include "elf/elf_file.hpp"
+#include "tables/binary.hpp"
 #include "verification.hpp"
 
 #include <random>
@@ -53,7 +54,7 @@ protected:
         const Verification run =
             run_chains({program("mappings"), "plain", plugin.save(folder / "plugin.so")},
                        {"--sources", sources});
-        expect_clean(run);
+        expect_conflicts_in(run, folder / "plugin.so");
         return run.chain("before");
     }
 
@@ -66,11 +67,11 @@ protected:
         expect_whole(run_plugin(plugin, "sframe,eh_frame,fp"));
     }
 
-    // Adds 16 to the CFA offset in one SFrame row.
+    // Adds the size of the smallest frame to the CFA offset in one SFrame row.
     std::string with_a_false_row(const std::string &name) const {
 #ifdef __s390x__
         constexpr std::uint16_t right = (0x1230 - 160) / 8;
-        constexpr std::uint16_t wrong = right + 2;
+        constexpr std::uint16_t wrong = right + 160 / 8;
 #else
         constexpr std::uint16_t right = 0x1230;
         constexpr std::uint16_t wrong = right + 16;
@@ -81,6 +82,39 @@ protected:
         EXPECT_EQ(rows.find(pattern), rows.rfind(pattern));
         copy.put(".sframe", rows.rfind(pattern), wrong);
         return copy.save(folder / name);
+    }
+
+    // Takes all rows from the FDE of call_with_marked_frame.
+    std::string with_an_empty_fde() const {
+        const tables::Binary binary = must(tables::Binary::open(program("shapes")));
+        const auto symbols = binary.file.symbols(SHT_SYMTAB);
+        const auto marked =
+            std::ranges::find(symbols, "call_with_marked_frame", &elf::Symbol::name);
+        (void)binary.lookup(tables::Format::sframe, marked->address);
+        const ustack_sframe_state &found = binary.tables->reader().sframe;
+        const std::uint64_t section = binary.file.section(".sframe")->offset;
+
+        // Version 3 counts them five bytes before the first, and version 2 in the FDE.
+        Copy copy("shapes");
+        if (found.header.version >= 3)
+            copy.put<std::uint16_t>(".sframe", found.fde.rows - 5 - section, 0);
+        else
+            copy.put<std::uint32_t>(
+                ".sframe", found.header.fdes + 20 * (found.fde_number - 1) + 12 - section, 0);
+        return copy.save(folder / "shapes");
+    }
+
+    void expect_true_stack_and_a_conflict(const std::string &path) const {
+        const Verification run = run_chains({path, "marked_frame"});
+        expect_whole(run.chain("marked_frame"));
+        expect_conflicts_in(run, path);
+        EXPECT_EQ(run.summary.at("table_conflicts").at(0).at("symbol"), "call_with_marked_frame");
+
+        must(write_file(folder / "accepted", "shapes:call_with_marked_frame\n"));
+        const Verification accepted =
+            run_chains({path, "marked_frame"}, {"--accept", folder / "accepted"});
+        expect_whole(accepted, {"marked_frame"});
+        EXPECT_EQ(accepted.summary.at("table_conflicts").at(0).at("accepted"), true);
     }
 
     TemporaryFolder folder;
@@ -96,6 +130,14 @@ TEST_F(Damage, SframeOfAnUnknownVersion) {
 
 TEST_F(Damage, SframeThatIsNotSorted) {
     expect_bad_sframe<std::uint8_t>(flags_at, 4);
+}
+
+// The header still says that they are sorted, and the walk may never search where they lie.
+TEST_F(Damage, SframeWithFunctionsOutOfOrder) {
+    constexpr std::size_t first_start_at = 28;
+    Copy plugin("plugin.so");
+    plugin.put<std::uint64_t>(".sframe", first_start_at, 0x0001000000010000);
+    expect_whole(run_plugin(plugin, "sframe,eh_frame,fp"));
 }
 
 TEST_F(Damage, SframeWithFunctionsPastItsEnd) {
@@ -122,9 +164,7 @@ TEST_F(Damage, EhFrameWithUnknownInstructions) {
             table[at + instructions_at] = unassigned_opcode;
         at += sizeof header[0] + header[0];
     }
-    const Chain chain = run_plugin(plugin, "eh_frame");
-    EXPECT_THAT(chain.end(), testing::AnyOf("bad-table", "unsupported-rule"));
-    expect_cut(chain, 2, chain.end());
+    expect_cut(run_plugin(plugin, "eh_frame"), 2, "bad-table");
 }
 
 TEST_F(Damage, RandomDamageHarmsNeitherTheProgramNorOthersStacks) {
@@ -149,41 +189,68 @@ TEST_F(Damage, RandomDamageHarmsNeitherTheProgramNorOthersStacks) {
     expect_whole(run.chains.back());
 }
 
-TEST_F(Damage, FalseSframeRowIsAMismatchThatShowsTheFrameAndBothRules) {
-    expect_whole(run_chains({program("shapes"), "marked_frame"}), {"marked_frame"});
+TEST_F(Damage, FalseSframeRowGivesWayToEhFrame) {
+    const std::string path = with_a_false_row("shapes");
+    expect_true_stack_and_a_conflict(path);
+    EXPECT_THAT(run_ustack({"verify", "-e", probe_event, "--", path, "marked_frame"}).out,
+                testing::ContainsRegex(path + " at 0x[0-9a-f]+ in call_with_marked_frame: "
+                                              ".sframe has .*, and .eh_frame has cfa=sp.4656"));
+}
 
-    const Outcome outcome = run_ustack({"verify", "--replay-dir", folder.path(), "-e", probe_event,
-                                        "--", with_a_false_row("shapes"), "marked_frame"});
+TEST_F(Damage, SframeFdeWithoutRowsGivesWayToEhFrame) {
+    expect_true_stack_and_a_conflict(with_an_empty_fde());
+}
+
+TEST_F(Damage, FalseSframeRowAloneIsAMismatchThatShowsTheFrameAndBothRules) {
+    const Outcome outcome =
+        run_ustack({"verify", "--sources", "sframe", "--replay-dir", folder.path(), "-e",
+                    probe_event, "--", with_a_false_row("shapes"), "marked_frame"});
     EXPECT_EQ(outcome.status, 1);
-    EXPECT_THAT(outcome.out, AllOf(HasSubstr("at frame 3: the addresses differ"),
-                                   HasSubstr("call_with_marked_frame"), HasSubstr("\n>    3  "),
-                                   HasSubstr("kernel's rule at frame 2: sframe cfa=sp+4672"),
-                                   HasSubstr("oracle's rule at frame 2: eh_frame cfa=sp+4656")));
+    EXPECT_THAT(outcome.out,
+                AllOf(HasSubstr("mismatch in shapes"), HasSubstr("\n>    "),
+                      HasSubstr("list shapes:call_with_marked_frame in"),
+                      testing::ContainsRegex("kernel's rule at frame 2: [a-z]+ cfa=sp.4(672|816)"),
+                      HasSubstr("oracle's rule at frame 2: eh_frame cfa=sp+4656")));
 }
 
 TEST_F(Damage, MismatchIsSavedAndReplaysToTheSameFrames) {
     const std::string falsified = with_a_false_row("shapes");
-    const Verification run =
-        run_chains({falsified, "marked_frame"}, {"--replay-dir", folder.path()});
+    const Verification run = run_chains({falsified, "marked_frame"},
+                                        {"--sources", "sframe", "--replay-dir", folder.path()});
     ASSERT_EQ(run.count("mismatches"), 1U);
     std::filesystem::remove(falsified);
 
     const Chain &chain = run.chain("marked_frame");
     const Outcome replayed = run_ustack({"replay", chain.finding.at("replay")});
+    EXPECT_EQ(replayed.status, 1);
     EXPECT_THAT(replayed.out,
                 AllOf(HasSubstr("kernel: the same frames"), HasSubstr("oracle: differs at #3")));
     for (const std::string &address : chain.column("address"))
         EXPECT_THAT(replayed.out, HasSubstr(address));
 }
 
-TEST_F(Damage, FalseSframeRowIsAMismatchUnderStepToo) {
-    const Verification run =
-        run_verify({"--step", "--replay-dir", folder.path()}, {with_a_false_row("misdescribed")});
-    EXPECT_EQ(run.outcome.status, 1);
-    ASSERT_GT(run.count("mismatches"), 0U);
-    EXPECT_EQ(run.findings.at(0).at("shadow").at("frames").at(0).at("symbol"),
-              "call_with_marked_frame");
+TEST_F(Damage, FalseSframeRowAloneSkipsAFrameUnderStep) {
+    const std::string path = with_a_false_row("misdescribed");
+    const Verification alone =
+        run_verify({"--step", "--sources", "sframe", "--replay-dir", folder.path()}, {path});
+    EXPECT_EQ(alone.outcome.status, 1);
+    ASSERT_GT(alone.count("mismatches"), 0U);
+    EXPECT_EQ(alone.summary.at("table_faults").at(0).at("symbol"), "call_with_marked_frame");
+
+    const Verification both = run_verify({"--step"}, {path});
+    expect_conflicts_in(both, path);
+    EXPECT_EQ(both.count("complete"), both.count("stacks"));
 }
+
+#ifdef __x86_64__
+TEST_F(Damage, LinkersRowForPltGotIsKnownAndDoesNotFail) {
+    const Verification run = run_verify({"--step", "--function", "through_bfd"}, {program("tour")});
+    expect_clean(run);
+    EXPECT_EQ(run.count("complete"), run.count("stacks"));
+    EXPECT_THAT(run.summary.at("table_conflicts").at(0).at("known").get<std::string>(),
+                HasSubstr(".plt.got"));
+}
+#endif
 
 } // namespace
 } // namespace ustack::test

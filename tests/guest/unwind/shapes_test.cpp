@@ -48,14 +48,29 @@ TEST(Shapes, RegisterThatSframeLosesIsNotGuessed) {
 }
 #endif
 
-TEST(Shapes, UnknownExpressionIsANamedStop) {
-    const Chain chain = shape("odd_expression");
+TEST(Shapes, ExpressionThatNoCompilerWritesIsEvaluated) {
+    expect_whole(shape("odd_expression"));
+}
+
+TEST(Shapes, ExpressionWithALoopIsANamedStop) {
+    const Chain chain = shape("looping_expression");
     expect_cut(chain, assembly_frame + 1, "unsupported-rule");
     EXPECT_EQ(chain.finding.at("oracle").at("end"), "complete");
 }
 
+TEST(Shapes, CallerOnALowerStack) {
+    expect_whole(shape("higher_stack"));
+}
+
+TEST(Shapes, PushedFunctionPointerIsNoCaller) {
+    expect_cut(shape("pushed_pointer"), assembly_frame + 1, "bad-return-address");
+}
+
 TEST(Shapes, OversizedFdeEndsOnlyTheWalksThroughIt) {
-    expect_cut(shape("oversized_fde", {"--sources", "eh_frame"}), assembly_frame + 1, "bad-table");
+    const Verification run =
+        run_chains({program("shapes"), "oversized_fde"}, {"--sources", "eh_frame"});
+    expect_conflicts_in(run, program("shapes"));
+    expect_cut(run.chain("oversized_fde"), assembly_frame + 1, "bad-table");
     expect_whole(shape("marked_frame", {"--sources", "eh_frame"}));
 }
 
@@ -85,9 +100,7 @@ TEST(Shapes, UntouchedMemoryStaysUntouched) {
 }
 
 TEST(Shapes, ReturnAddressOfZeroIsNoCleanEnd) {
-    const Chain chain = shape("zeroed_stack");
-    expect_cut(chain, 2, "unmapped");
-    EXPECT_EQ(chain.column("address").back(), "0x0");
+    expect_cut(shape("zeroed_stack"), 1, "bad-return-address");
 }
 
 TEST(Shapes, Cycle) {

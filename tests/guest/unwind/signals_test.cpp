@@ -31,6 +31,26 @@ TEST(Signals, SframeAloneCrossesThemToo) {
     expect_cut(run.chain("siginfo"), 7, "no-rule");
 }
 
+// Each comes twice: to a plain handler, and to one with SA_SIGINFO.
+TEST(Signals, TrapAtTheEndOfAFunctionNamesThatFunction) {
+    // After probe, handle and the trampoline.
+    constexpr std::size_t trapping_frame = 3;
+    const Verification run = run_chains({program("traps"), "at_end"});
+    expect_clean(run);
+    EXPECT_GE(run.chains.size(), 6U);
+    for (const Chain &chain : run.chains) {
+        expect_whole(chain);
+        EXPECT_EQ(chain.column("symbol").at(trapping_frame), chain.name);
+    }
+}
+
+TEST(Signals, CallThroughAWildPointerKeepsItsCallers) {
+    const Verification run = run_chains({program("traps"), "wild"});
+    expect_whole(run, {"null", "null", "unmapped", "unmapped", "data", "data"});
+    EXPECT_EQ(run.chain("unmapped").column("address").at(3), "0x1230");
+    EXPECT_EQ(run.chain("unmapped").column("rule_source").at(3), "entry");
+}
+
 void expect_departure(const std::string &scenario, const std::string &system_call) {
     expect_whole(
         run_chains({program("departures"), scenario}, {}, "syscalls:sys_enter_" + system_call),

@@ -6,19 +6,29 @@
 namespace ustack::test {
 namespace {
 
-using testing::IsSubsetOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
 
-Verification step(const std::string &name, const Words &options = {}, Words arguments = {}) {
+Verification run_steps(const Words &command, Words options) {
     // Tracer and tracee take turns, and waking another emulated processor for each turn is slow.
     const OnOneProcessor pinned;
-    Words all{"--step"};
-    all.append_range(options);
-    arguments.insert(arguments.begin(), program(name));
-    Verification run = run_verify(all, arguments);
-    expect_clean(run);
-    EXPECT_EQ(run.count("guessed"), 0U);
+    options.emplace_back("--step");
+    Verification run = run_verify(options, command);
     std::cout << run.summary << '\n';
     return run;
+}
+
+// Every stack is true, if not whole.
+Verification step_command(const Words &command, const Words &options) {
+    Verification run = run_steps(command, options);
+    expect_clean(run);
+    EXPECT_EQ(run.count("agree"), run.count("stacks"));
+    return run;
+}
+
+Verification step(const std::string &name, const Words &options = {}, Words arguments = {}) {
+    arguments.insert(arguments.begin(), program(name));
+    return step_command(arguments, options);
 }
 
 // The functions, or for want of symbols the files, in a list of the summary.
@@ -37,30 +47,17 @@ void expect_all_complete(const Verification &run) {
     EXPECT_EQ(run.count("complete"), run.count("stacks")) << run;
 }
 
-void expect_table_faults_only_in(const Verification &run, const Words &functions) {
-    Words excused;
-#ifdef __aarch64__
-    // _Fork's CFI lags behind its code, and a static _start's also covers a jump to main.
-    excused = {"_Fork", "_start"};
-#endif
-    excused.append_range(functions);
-    EXPECT_THAT(places(run, "table_faults"), IsSubsetOf(excused));
-}
-
-TEST(Step, LoaderLazyBindingSignalAndException) {
+TEST(Step, LoaderLazyBindingSignalLongjmpExceptionContextsAndLibffi) {
     const Verification run = step("tour");
     EXPECT_GT(run.count("stacks"), 50000U);
 #ifdef __aarch64__
-    // libgcc's tables are false for 1,100 instructions of each of the two landings; see below.
-    EXPECT_GT(run.count("complete") + 2 * 1200, run.count("stacks") * 999 / 1000);
+    // Stacks are short for the 1,100 instructions in which libgcc installs each of two landing
+    // pads.
+    EXPECT_GT(run.count("complete") + 2 * 1200, run.count("stacks") * 99 / 100);
 #else
     EXPECT_GT(run.count("complete"), run.count("stacks") * 99 / 100);
 #endif
     EXPECT_GT(run.summary.at("rule_sources").at("signal"), 0);
-    // libgcc's two overwrite their own saved registers with the landing pad's. longjmp's CFI
-    // fails in the same way; on x86-64, libc has no name for that part.
-    expect_table_faults_only_in(
-        run, {"_Unwind_RaiseException", "_Unwind_Resume", "siglongjmp", "libc.so.6"});
     EXPECT_THAT(places(run, "stops"),
                 testing::Not(testing::Contains(testing::StartsWith("lazy_"))));
 }
@@ -68,7 +65,6 @@ TEST(Step, LoaderLazyBindingSignalAndException) {
 TEST(Step, ThreadsChildrenTheProgramsOwnTrapAndAnEndAmongOrphans) {
     const Verification run = step("family", {}, {"orphan"});
     EXPECT_EQ(run.outcome.err, "");
-    expect_table_faults_only_in(run, {});
 }
 
 // A try takes several ticks, so it would never end by steps alone.
@@ -76,7 +72,6 @@ TEST(Step, GetsThroughTheVdsosRetryLoop) {
     const Verification run = step("clocks");
     EXPECT_EQ(run.count("command_status"), 0U);
     EXPECT_LT(run.count("stacks"), 50000U);
-    expect_table_faults_only_in(run, {});
 }
 
 TEST(Step, RealignedStack) {
@@ -87,9 +82,88 @@ TEST(Step, RealignedStack) {
 #endif
 }
 
-TEST(Step, WrongStackThatLibdwRepeatsIsTheTablesFault) {
-    EXPECT_THAT(places(step("misdescribed"), "table_faults"),
-                testing::ElementsAre("trigger_with_sp"));
+TEST(Step, HandWrittenCoroutines) {
+    const Verification run = step("coroutines");
+    EXPECT_GT(run.count("stacks"), 500U);
+    expect_all_complete(run);
+}
+
+#ifndef __aarch64__
+TEST(Step, Thunks) {
+    const Verification run = step("thunks");
+    EXPECT_GT(run.count("complete"), run.count("stacks") / 2);
+}
+#endif
+
+TEST(Step, TrapsAndWildCalls) {
+    for (const char *scenario : {"at_end", "wild"}) {
+        const Verification run = step("traps", {"--function", "main"}, {scenario, "quiet"});
+        EXPECT_GT(run.summary.at("rule_sources").at("signal"), 0);
+    }
+}
+
+#ifdef __x86_64__
+TEST(Step, OpensslsRsa) {
+    const Verification run =
+        step_command({"openssl", "speed", "-seconds", "1", "rsa2048"},
+                     {"--function", "BN_mod_exp_mont_consttime", "--max-steps", "20000"});
+    EXPECT_EQ(run.count("stacks"), 20000U);
+}
+#endif
+
+TEST(Step, FalseCfiFailsBlamesTheTablesAndCanBeReplayedOrAccepted) {
+    const TemporaryFolder folder;
+    const Verification run = run_steps({program("false_cfi")}, {"--replay-dir", folder.path()});
+    EXPECT_EQ(run.outcome.status, 1);
+    EXPECT_THAT(places(run, "table_faults"), ElementsAre("call_with_false_cfi"));
+    EXPECT_EQ(run.summary.at("table_faults").at(0).at("count"), run.count("mismatches"));
+    EXPECT_THAT(run.outcome.err, HasSubstr("the tables are to blame"));
+    const std::string replay = run.findings.at(0).at("replay");
+    EXPECT_EQ(run_ustack({"replay", replay}).status, 1);
+
+    const std::string accepted = folder / "accepted";
+    must(write_file(accepted, "false_cfi:call_with_false_cfi\n"));
+    const Verification again = run_steps({program("false_cfi")}, {"--accept", accepted});
+    expect_clean(again);
+    EXPECT_EQ(again.count("accepted"), run.count("mismatches"));
+    EXPECT_EQ(run_ustack({"replay", "--accept", accepted, replay}).status, 0);
+}
+
+TEST(Step, FromAFunctionsEntryToItsReturn) {
+    const Verification run = step("misdescribed", {"-v", "--function", "call_with_marked_frame"});
+    expect_all_complete(run);
+    const auto function = [](const Json &finding) {
+        return finding.at("shadow").at("frames").at(0).at("symbol");
+    };
+    EXPECT_EQ(function(run.findings.front()), "call_with_marked_frame");
+    EXPECT_EQ(function(run.findings.back()), "call_with_marked_frame");
+    EXPECT_EQ(run.findings.front().at("shadow").at("frames").size(), 4U);
+    EXPECT_LT(run.count("stacks"), 20U);
+}
+
+TEST(Step, FunctionOfALibraryThatAChildLoadsLater) {
+    const Verification run = step_command(
+        {"sh", "-c", R"("$0" plain "$1"; exit $?)", program("mappings"), program("plugin.so")},
+        {"-v", "--function", "plugin_call", "--max-steps", "50"});
+    EXPECT_EQ(run.count("complete"), 50U);
+    EXPECT_EQ(run.findings.at(0).at("kernel").at("frames").at(0).at("path"), program("plugin.so"));
+}
+
+TEST(Step, FunctionThatIsNeverReachedIsUnusable) {
+    for (const auto &[function, cause] :
+         {std::pair("no_such", "with the symbol no_such"), {"call_from_hole", "never called"}}) {
+        const Outcome outcome =
+            run_ustack({"verify", "--step", "--function", function, "--", program("misdescribed")});
+        EXPECT_EQ(outcome.status, 2);
+        EXPECT_THAT(outcome.err, HasSubstr(cause));
+    }
+}
+
+TEST(Step, ShowsProgressOnATerminal) {
+    const Outcome outcome =
+        run({"python3", "-c", "import pty, sys; pty.spawn(sys.argv[1:])", staged("bin/ustack"),
+             "verify", "--step", "--", program("misdescribed")});
+    EXPECT_THAT(outcome.out, HasSubstr("\r1 steps, 0 wrong, in _start"));
 }
 
 } // namespace

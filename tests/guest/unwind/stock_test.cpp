@@ -5,9 +5,13 @@
 namespace ustack::test {
 namespace {
 
+// The oracle cannot judge these, so they must not be where a fault could hide.
+constexpr std::uint64_t max_corrected_percent = 2;
+
 struct Totals {
     std::uint64_t stacks = 0;
     std::uint64_t complete = 0;
+    std::uint64_t corrected = 0;
     Json stops = Json::array();
 
     [[nodiscard]] double share() const {
@@ -19,16 +23,19 @@ struct Totals {
 Totals sample(const Words &command, std::uint64_t wanted, const Words &options = {},
               Totals totals = {}) {
     while (totals.stacks < wanted && !testing::Test::HasFailure()) {
-        const Verification run = run_verify(options, command);
+        const Verification run =
+            run_verify(options, command, {.unchecked = 2, .corrected = UINT64_MAX});
         expect_clean(run);
         EXPECT_EQ(run.count("guessed"), 0U) << run;
         totals.stacks += run.count("stacks");
+        totals.corrected += run.count("corrected");
         totals.complete += run.count("complete");
         for (const Json &stop : run.summary.at("stops"))
             totals.stops.push_back(stop);
     }
-    std::cout << totals.complete << " of " << totals.stacks
-              << " complete; the rest: " << totals.stops << '\n';
+    std::cout << totals.complete << " of " << totals.stacks << " complete, " << totals.corrected
+              << " corrected; the rest: " << totals.stops << '\n';
+    EXPECT_LE(totals.corrected, totals.stacks * max_corrected_percent / 100);
     return totals;
 }
 
@@ -71,7 +78,7 @@ TEST(StockPrograms, Xz) {
 TEST(StockPrograms, ThreadsThatThrow) {
 #ifdef __aarch64__
     // libgcc overwrites its own return address 1,100 instructions before it jumps to a landing
-    // pad, and 0.2% of the samples fall there.
+    // pad, and the 0.2% of the samples that fall there are short.
     expect_nearly_all_complete({program("throwing")}, 0.995);
 #else
     expect_nearly_all_complete({program("throwing")});
@@ -85,7 +92,7 @@ TEST(StockPrograms, OpensslStopsOnlyWhereTheTablesDo) {
                                  1000);
     for (const Json &stop : totals.stops) {
         // A routine for RSA has false CFI, which misleads libdw in the same way.
-        if (stop.at("end") == "unmapped")
+        if (stop.at("end") == "bad-return-address")
             EXPECT_THAT(stop.at("path").get<std::string>(), testing::HasSubstr("libcrypto"));
         else
             EXPECT_THAT(stop.at("end").get<std::string>(),

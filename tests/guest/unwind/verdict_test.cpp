@@ -15,12 +15,13 @@ void with_real_stack(
         {.command = {program("probed")}, .events = {probe_event}},
         [&](const verify::Finding &finding) { check(finding.kernel, finding.reference); }));
     EXPECT_EQ(summary.complete, 1U);
+    EXPECT_EQ(summary.unchecked + summary.refused, 0U);
 }
 
 TEST(Verdicts, StackCutShortForAFalseReasonIsAMismatch) {
     with_real_stack([](const client::Stack &whole, const oracle::Stack &oracle) {
         for (std::size_t frames = 0; frames < whole.frames.size(); ++frames) {
-            for (unsigned end = 0; end <= USTACK_END_UNSUPPORTED_TASK; ++end) {
+            for (unsigned end = 0; end <= USTACK_END_BAD_RETURN_ADDRESS; ++end) {
                 client::Stack cut = whole;
                 cut.frames.resize(frames);
                 cut.end = static_cast<End>(end);
@@ -58,6 +59,18 @@ TEST(Verdicts, EveryPartOfAFrameIsCompared) {
                     HasSubstr("interrupted PC"));
         EXPECT_THAT(reason_after([](auto &frame, auto &) { frame.rule_source = RuleSource::fp; }),
                     HasSubstr("rule source 'fp'"));
+    });
+}
+
+TEST(Verdicts, DifferencePastACorrectedFrameIsCountedApart) {
+    with_real_stack([](const client::Stack &whole, const oracle::Stack &oracle) {
+        client::Stack changed = whole;
+        changed.frames[1].corrected = true;
+        EXPECT_EQ(verify::compare(changed, oracle).outcome, Outcome::agrees);
+        changed.frames[2].address = RuntimeAddress{4};
+        EXPECT_EQ(verify::compare(changed, oracle).outcome, Outcome::corrected);
+        changed.frames[1].address = RuntimeAddress{4};
+        EXPECT_EQ(verify::compare(changed, oracle).outcome, Outcome::mismatch);
     });
 }
 

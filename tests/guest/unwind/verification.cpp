@@ -65,7 +65,7 @@ std::string build_id_of(const std::string &path) {
     return must(elf::File::open(path)).build_id();
 }
 
-Verification run_verify(const Words &options, const Words &command) {
+Verification run_verify(const Words &options, const Words &command, Allowance allowance) {
     Words arguments{"verify", "--json"};
     if (!std::ranges::contains(options, "--replay-dir"))
         arguments.append_range(Words{"--replay-dir", "/out"});
@@ -79,6 +79,9 @@ Verification run_verify(const Words &options, const Words &command) {
         throw std::runtime_error("verify printed no summary: " + run.outcome.err);
     run.summary = run.findings.back();
     run.findings.pop_back();
+    EXPECT_LE(run.count("unchecked"), allowance.unchecked) << run;
+    EXPECT_LE(run.count("refused"), allowance.refused) << run;
+    EXPECT_LE(run.count("corrected"), allowance.corrected) << run;
     return run;
 }
 
@@ -93,6 +96,15 @@ void expect_clean(const Verification &run) {
     EXPECT_EQ(run.outcome.status, 0) << run;
     for (const char *field : {"mismatches", "lost", "command_status"})
         EXPECT_EQ(run.count(field), 0U) << field << " in " << run.summary;
+}
+
+void expect_conflicts_in(const Verification &run, const std::string &path) {
+    EXPECT_EQ(run.outcome.status, 1) << run;
+    for (const char *field : {"mismatches", "lost", "command_status"})
+        EXPECT_EQ(run.count(field), 0U) << field << " in " << run;
+    EXPECT_FALSE(run.summary.at("table_conflicts").empty());
+    for (const Json &conflict : run.summary.at("table_conflicts"))
+        EXPECT_EQ(conflict.at("path"), path);
 }
 
 bool matches(const Chain &chain) {

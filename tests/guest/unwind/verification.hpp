@@ -41,13 +41,22 @@ std::ostream &operator<<(std::ostream &stream, const Verification &run);
 std::string program(const std::string &name);
 std::string build_id_of(const std::string &path);
 
-Verification run_verify(const Words &options, const Words &command);
+// How many stacks of a run may go without a verdict. Every run is held to this.
+struct Allowance {
+    std::uint64_t unchecked = 0;
+    std::uint64_t refused = 0;
+    std::uint64_t corrected = 0;
+};
+
+Verification run_verify(const Words &options, const Words &command, Allowance allowance = {});
 // Takes a stack at each event, and pairs it with the chain that was announced for it.
 Verification run_chains(const Words &command, Words options = {},
                         const std::string &event = probe_event);
 
 // No mismatch, nothing dropped, and a command that succeeded.
 void expect_clean(const Verification &run);
+// No mismatch either, but status 1 for faulty tables in this file and in no other.
+void expect_conflicts_in(const Verification &run, const std::string &path);
 // The stack is the whole chain, and the oracle's.
 void expect_whole(const Chain &chain);
 // The run is clean, and announced just these chains, all whole.

@@ -4,6 +4,7 @@
 #include "oracle/machine.hpp"
 
 #include <elf.h>
+#include <sys/prctl.h>
 #include <ucontext.h>
 
 #include <csignal>
@@ -36,9 +37,24 @@ std::optional<Registers> restore(Memory &memory, std::uint64_t sp) {
     return registers;
 }
 
+// Every exception saves the address of its own instruction.
+PastTrap is_past_trap(Memory &, std::uint64_t, std::uint64_t) {
+    return PastTrap::no;
+}
+
+// VG, the number of 64-bit granules in an SVE vector. Every process starts with the same length.
+std::optional<std::uint64_t> constant_register(std::uint64_t number) {
+    constexpr std::uint64_t vg = 46;
+    const int length = number == vg ? prctl(PR_SVE_GET_VL) : -1;
+    if (length < 0)
+        return std::nullopt;
+    return (length & PR_SVE_VL_LEN_MASK) / 8;
+}
+
 constexpr unsigned boundaries[] = {0, 4, 8};
 // mov x8, #__NR_rt_sigreturn; svc #0
-constexpr Trampoline trampolines[] = {{"\x68\x11\x80\xd2\x01\x00\x00\xd4"sv, boundaries, restore}};
+constexpr Trampoline trampolines[] = {
+    {"\x68\x11\x80\xd2\x01\x00\x00\xd4"sv, boundaries, restore, is_past_trap}};
 
 constexpr unsigned fp_number = 29;
 constexpr unsigned lr_number = 30;
@@ -109,8 +125,7 @@ const Machine machine{
     .trampolines = trampolines,
     .plt_header_size = 32,
     .plt_stride = 4,
-    .uncounted_plt_push = 16,
-    .undescribed_pad = "\x5f\x24\x03\xd5"sv, // bti c
+    .constant_register = constant_register,
 };
 
 // The vDSO is compiled code with no tables, so this follows any instruction.
@@ -141,6 +156,21 @@ std::vector<CodeState> successors(Memory &memory, CodeState state) {
         code.is(0xffff0000, 0) || !track_stack(next, code))
         return {};
     return {next};
+}
+
+std::optional<std::uint64_t> call_before(Memory &memory, std::uint64_t address) {
+    const Instruction code{memory.load<std::uint32_t>(address - 4).value_or(0)};
+    if (address % 4 != 0)
+        return std::nullopt;
+    if (code.is(0xfc000000, 0x94000000)) // bl
+        return address - 4 + 4 * code.signed_field(0, 26);
+    if (code.is(0xfefff000, 0xd63f0000)) // blr, with or without authentication
+        return 0;
+    return std::nullopt;
+}
+
+std::uint64_t outermost_code(const ucontext_t &context) {
+    return context.uc_mcontext.pc;
 }
 
 bool plt_header_is_entry(Memory &, std::uint64_t) {

@@ -49,10 +49,27 @@ std::optional<Registers> restore_real_time(Memory &memory, std::uint64_t sp) {
     return restore_from(memory, sp + offsetof(RealTimeFrame, context.uc_mcontext));
 }
 
+// The kernel moves the PC back for a fault in memory, but leaves it past the instruction that
+// si_addr names for any other exception (arch/s390/kernel/traps.c).
+PastTrap is_past_trap_real_time(Memory &memory, std::uint64_t sp, std::uint64_t saved_pc) {
+    const auto info = memory.load<siginfo_t>(sp + offsetof(RealTimeFrame, info));
+    if (!info ||
+        (info->si_signo != SIGILL && info->si_signo != SIGFPE && info->si_signo != SIGTRAP))
+        return PastTrap::no;
+    const std::uint64_t size = saved_pc - reinterpret_cast<std::uint64_t>(info->si_addr);
+    return size == 2 || size == 4 || size == 6 ? PastTrap::yes : PastTrap::no;
+}
+
+// This frame does not name its signal: setup_frame() stores r2 before it has put the number there.
+PastTrap is_past_trap_plain(Memory &memory, std::uint64_t, std::uint64_t saved_pc) {
+    // j .+2, which is __builtin_trap()
+    return memory.holds(saved_pc - 4, "\xa7\xf4\x00\x01"sv) ? PastTrap::yes : PastTrap::unknown;
+}
+
 constexpr unsigned boundaries[] = {0, 2};
 constexpr Trampoline trampolines[] = {
-    {"\x0a\x77"sv, boundaries, restore_plain},     // svc __NR_sigreturn
-    {"\x0a\xad"sv, boundaries, restore_real_time}, // svc __NR_rt_sigreturn
+    {"\x0a\x77"sv, boundaries, restore_plain, is_past_trap_plain},         // svc __NR_sigreturn
+    {"\x0a\xad"sv, boundaries, restore_real_time, is_past_trap_real_time}, // svc __NR_rt_sigreturn
 };
 
 } // namespace
@@ -102,6 +119,34 @@ std::vector<CodeState> successors(Memory &memory, CodeState state) {
     if (is("\x95") || is("\x92") || is("\xb9\x20") || is("\x41\x22")) // cli, mvi, cgr, la to %r2
         return {on(2)};
     return {};
+}
+
+std::optional<std::uint64_t> call_before(Memory &memory, std::uint64_t address) {
+    const auto opcode = [&](unsigned size) {
+        return memory.load<std::uint16_t>(address - size).value_or(0);
+    };
+    if (address % 2 != 0)
+        return std::nullopt;
+    if ((opcode(6) & 0xff0f) == 0xc005) // brasl
+        return address - 6 + 2 * std::int64_t{memory.load<std::int32_t>(address - 4).value_or(0)};
+    if ((opcode(4) & 0xff0f) == 0xa705) // bras
+        return address - 4 + 2 * std::int64_t{memory.load<std::int16_t>(address - 2).value_or(0)};
+    if (opcode(4) >> 8 == 0x4d || (opcode(2) >> 8 == 0x0d && (opcode(2) & 0xf) != 0)) // bas, basr
+        return 0;
+    // Assembly may load r14 with the address of a table of return paths, add an index, and jump.
+    constexpr unsigned max_table_size = 64;
+    constexpr unsigned max_distance = 192;
+    for (unsigned back = 6; back <= max_distance; back += 2) {
+        const std::int64_t halfwords = memory.load<std::int32_t>(address - back + 2).value_or(0);
+        if (opcode(back) == 0xc0e0 && halfwords > 0 && // larl %r14
+            std::uint64_t(back - 2 * halfwords) < max_table_size)
+            return 0;
+    }
+    return std::nullopt;
+}
+
+std::uint64_t outermost_code(const ucontext_t &context) {
+    return context.uc_mcontext.gregs[machine.ra];
 }
 
 bool plt_header_is_entry(Memory &, std::uint64_t) {

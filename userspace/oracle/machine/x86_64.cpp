@@ -24,10 +24,31 @@ std::optional<Registers> restore(Memory &memory, std::uint64_t sp) {
     return registers;
 }
 
+// The number of the last exception stays in the context of every later signal, so the instruction
+// has to match it.
+PastTrap is_past_trap(Memory &memory, std::uint64_t sp, std::uint64_t saved_pc) {
+    constexpr std::uint64_t breakpoint = 3;
+    const auto number = memory.load(sp + offsetof(ucontext_t, uc_mcontext.gregs[REG_TRAPNO]));
+    return number == breakpoint &&
+                   (memory.holds(saved_pc - 1, "\xcc") || memory.holds(saved_pc - 2, "\xcd\x03"))
+               ? PastTrap::yes
+               : PastTrap::no;
+}
+
+// Of an indirect call, from its opcode on.
+unsigned size_of_call(std::uint8_t modrm, std::uint8_t sib) {
+    const unsigned mode = modrm >> 6;
+    if (mode == 3)
+        return 2;
+    const bool has_sib = (modrm & 7) == 4;
+    const bool has_no_base = mode == 0 && ((has_sib ? sib : modrm) & 7) == 5;
+    return 2 + (has_sib ? 1 : 0) + (mode == 2 || has_no_base ? 4 : mode);
+}
+
 constexpr unsigned boundaries[] = {0, 7, 9};
 // mov $__NR_rt_sigreturn, %rax; syscall
 constexpr Trampoline trampolines[] = {
-    {"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"sv, boundaries, restore}};
+    {"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"sv, boundaries, restore, is_past_trap}};
 
 constexpr std::string_view endbr64 = "\xf3\x0f\x1e\xfa";
 
@@ -94,6 +115,23 @@ std::vector<CodeState> successors(Memory &memory, CodeState state) {
     if (is("\x48\x83\x3d"))
         return next(8);
     return {};
+}
+
+std::optional<std::uint64_t> call_before(Memory &memory, std::uint64_t address) {
+    constexpr unsigned longest = 7;
+    const auto byte = [&](std::uint64_t at) { return memory.load<std::uint8_t>(at).value_or(0); };
+    if (byte(address - 5) == 0xe8)
+        return address + memory.load<std::int32_t>(address - 4).value_or(0);
+    for (std::uint64_t start = address - longest; start != address - 1; ++start) {
+        if (byte(start) == 0xff && (byte(start + 1) >> 3 & 7) == 2 &&
+            start + size_of_call(byte(start + 1), byte(start + 2)) == address)
+            return 0;
+    }
+    return std::nullopt;
+}
+
+std::uint64_t outermost_code(const ucontext_t &context) {
+    return *reinterpret_cast<const std::uint64_t *>(context.uc_mcontext.gregs[REG_RSP]);
 }
 
 // mold's stubs pass their index in r11. Other linkers' push it, and jump to the header.

@@ -13,7 +13,7 @@ constexpr std::uint64_t instruction_size = 4;
 constexpr unsigned max_exclusive_sequence = 16;
 
 // The start of NT_ARM_HW_BREAK. Every processor has at least two.
-struct Breakpoints {
+struct HardwareBreakpoints {
     std::uint64_t info;
     struct {
         std::uint64_t address;
@@ -24,7 +24,7 @@ struct Breakpoints {
 
 bool set_breakpoints(int tid, std::array<std::uint64_t, 2> addresses) {
     constexpr std::uint32_t on_one_user_instruction = 0xf << 5 | 2 << 1;
-    Breakpoints breakpoints{};
+    HardwareBreakpoints breakpoints{};
     for (std::size_t i = 0; i < addresses.size(); ++i)
         breakpoints.slots[i] = {addresses[i], on_one_user_instruction | (addresses[i] != 0)};
     iovec from{&breakpoints, sizeof breakpoints};
@@ -59,9 +59,15 @@ void change_registers(int tid, const auto &change) {
 
 } // namespace
 
+const Breakpoint breakpoint{{"\x00\x00\x20\xd4", 4}, 0};
+
 std::optional<Position> position_of(int tid) {
     return general_registers<user_regs_struct>(tid).transform(
         [](const user_regs_struct &registers) { return Position{registers.pc, registers.sp}; });
+}
+
+std::uint64_t frame_pointer(int tid) {
+    return general_registers<user_regs_struct>(tid).value_or(user_regs_struct{}).regs[29];
 }
 
 Instruction instruction_at(int tid, std::uint64_t pc) {
@@ -69,6 +75,12 @@ Instruction instruction_at(int tid, std::uint64_t pc) {
     // bl; blr, with or without authentication
     if ((code & 0xfc000000) == 0x94000000 || (code & 0xfefff000) == 0xd63f0000)
         return Instruction::call;
+    if ((code & 0xfefff000) == 0xd61f0000) // br
+        return Instruction::jump;
+    if ((code & 0xfffff000) == 0xd65f0000)
+        return Instruction::ret;
+    if ((code & 0xff80001f) == 0x9100001f && (code >> 5 & 31) != 31) // add sp, xN, #n
+        return Instruction::load;
     return code == 0xd4000001 ? Instruction::system_call : Instruction::other;
 }
 

@@ -3,7 +3,8 @@
 // finds a literal pool.
 //
 // QEMU raises no single-step trap after most branches, and runs on through the next instruction. So
-// we carry out relative and conditional branches ourselves.
+// we carry out branches ourselves, also those that ex or exrl executes: stepping one of those
+// panics the guest.
 #include "verify/tracee.hpp"
 
 #include <sys/user.h>
@@ -24,11 +25,12 @@ struct Registers {
 
 using Code = std::array<std::uint8_t, 6>;
 
-struct Branch {
+struct Transfer {
     bool taken;
     std::uint64_t target;
     // The new value of the first operand's register, if it gets one.
     std::optional<std::uint64_t> result;
+    bool is_indirect = false;
 };
 
 template <typename T>
@@ -50,18 +52,20 @@ std::uint64_t merge(std::uint64_t old, std::uint64_t sum) {
 }
 
 template <typename T>
-Branch on_comparison(std::uint64_t left, std::uint64_t right, unsigned mask, std::uint64_t target) {
+Transfer on_comparison(std::uint64_t left, std::uint64_t right, unsigned mask,
+                       std::uint64_t target) {
     const auto order = static_cast<T>(left) <=> static_cast<T>(right);
     return {(mask & (order == 0 ? 8 : order < 0 ? 4 : 2)) != 0, target};
 }
 
 template <typename T>
-Branch on_count(std::uint64_t count, std::uint64_t target) {
+Transfer on_count(std::uint64_t count, std::uint64_t target) {
     return {static_cast<T>(count - 1) != 0, target, merge<T>(count, count - 1)};
 }
 
 template <typename T>
-Branch on_index(const Registers &registers, unsigned operands, bool if_high, std::uint64_t target) {
+Transfer on_index(const Registers &registers, unsigned operands, bool if_high,
+                  std::uint64_t target) {
     const std::uint64_t index = registers.general[operands >> 4];
     const std::uint64_t sum = index + registers.general[operands & 0xf];
     const bool is_high =
@@ -69,8 +73,38 @@ Branch on_index(const Registers &registers, unsigned operands, bool if_high, std
     return {is_high == if_high, target, merge<T>(index, sum)};
 }
 
-std::optional<Branch> decode_branch(const Code &code, const Registers &registers) {
+// The address that an index register, a base register and a displacement give.
+std::uint64_t indexed_address(const Code &code, const Registers &registers) {
+    const auto value = [&](unsigned number) { return number == 0 ? 0 : registers.general[number]; };
+    return value(code[1] & 0xf) + value(code[2] >> 4) + (field<std::uint16_t>(code, 2) & 0xfff);
+}
+
+// The instruction at the PC or, for ex and exrl, the one that it executes.
+struct Effective {
+    Code code;
+    std::uint64_t address;
+    // Where the thread goes on unless it branches.
+    std::uint64_t next;
+};
+
+Effective effective_instruction(int tid, const Registers &registers) {
     const std::uint64_t pc = registers.psw.addr;
+    const auto code = peek<Code>(tid, pc);
+    Effective effective{code, pc, pc + length_of(code)};
+    if (code[0] == 0x44)
+        effective.address = indexed_address(code, registers);
+    else if (code[0] == 0xc6 && (code[1] & 0xf) == 0)
+        effective.address = pc + 2 * std::int64_t{field<std::int32_t>(code, 2)};
+    else
+        return effective;
+    effective.code = peek<Code>(tid, effective.address);
+    if (const unsigned modifier = code[1] >> 4; modifier != 0)
+        effective.code[1] |= registers.general[modifier];
+    return effective;
+}
+
+std::optional<Transfer> decode_branch(const Effective &instruction, const Registers &registers) {
+    const auto &[code, pc, next] = instruction;
     const unsigned high = code[1] >> 4;
     const unsigned low = code[1] & 0xf;
     const std::uint64_t first = registers.general[high];
@@ -85,15 +119,21 @@ std::optional<Branch> decode_branch(const Code &code, const Registers &registers
                                                                     : 0;
     switch (code[0] << 8 | extension) {
     case 0x0700: // bcr
-        return low == 0 ? std::nullopt : std::optional(Branch{condition_holds, second});
+        return low == 0 ? std::nullopt : std::optional(Transfer{condition_holds, second, {}, true});
+    case 0x4700: // bc
+        return Transfer{condition_holds, indexed_address(code, registers), {}, true};
+    case 0x0d00: // basr
+        return Transfer{low != 0, second, next, true};
+    case 0x4d00: // bas
+        return Transfer{true, indexed_address(code, registers), next, true};
     case 0xa704: // brc
-        return Branch{condition_holds, near};
+        return Transfer{condition_holds, near};
     case 0xc004: // brcl
-        return Branch{condition_holds, far};
+        return Transfer{condition_holds, far};
     case 0xa705: // bras
-        return Branch{true, near, pc + length_of(code)};
+        return Transfer{true, near, next};
     case 0xc005: // brasl
-        return Branch{true, far, pc + length_of(code)};
+        return Transfer{true, far, next};
     case 0xa706: // brct
         return on_count<std::uint32_t>(first, near);
     case 0xa707: // brctg
@@ -131,20 +171,39 @@ void set_register(int tid, unsigned number, std::uint64_t value) {
 
 } // namespace
 
+const Breakpoint breakpoint{{"\x00\x01", 2}, 2};
+
 std::optional<Position> position_of(int tid) {
     return general_registers<Registers>(tid).transform([](const Registers &registers) {
         return Position{registers.psw.addr, registers.general[stack_pointer]};
     });
 }
 
-Instruction instruction_at(int tid, std::uint64_t pc) {
-    const auto [opcode, operands] = peek<std::array<std::uint8_t, 2>>(tid, pc);
-    if (opcode == 0x0a) // svc
+std::uint64_t frame_pointer(int tid) {
+    return general_registers<Registers>(tid).value_or(Registers{}).general[11];
+}
+
+Instruction instruction_at(int tid, std::uint64_t) {
+    const Registers registers = general_registers<Registers>(tid).value_or(Registers{});
+    const Effective instruction = effective_instruction(tid, registers);
+    const Code &code = instruction.code;
+    if (code[0] == 0x0a) // svc
         return Instruction::system_call;
-    const unsigned low = operands & 0xf;
-    const bool saves = ((opcode == 0xc0 || opcode == 0xa7) && low == 5) || // brasl, bras
-                       (opcode == 0x0d && low != 0) || opcode == 0x4d;     // basr, bas
-    return saves && operands >> 4 == link_register ? Instruction::call : Instruction::other;
+    // lgr, lgdr; lg, lmg
+    const auto opcode = field<std::uint16_t>(code, 0);
+    if (opcode == 0xb904 || opcode == 0xb3cd ||
+        ((code[0] == 0xe3 || code[0] == 0xeb) && code[5] == 0x04))
+        return Instruction::load;
+
+    const std::optional<Transfer> branch = decode_branch(instruction, registers);
+    if (!branch || !branch->taken)
+        return Instruction::other;
+    if (branch->result == instruction.next && code[1] >> 4 == link_register)
+        return Instruction::call;
+    if (!branch->is_indirect)
+        return Instruction::other;
+    return code[0] == 0x07 && (code[1] & 0xf) == link_register ? Instruction::ret
+                                                               : Instruction::jump;
 }
 
 Position return_position(int tid) {
@@ -161,17 +220,17 @@ void set_pc(int tid, std::uint64_t pc) {
 }
 
 Motion step_over(int tid, std::uint64_t pc) {
-    const auto code = peek<Code>(tid, pc);
-    const auto registers = general_registers<Registers>(tid);
-    const auto branch = registers ? decode_branch(code, *registers) : std::nullopt;
+    const Registers registers = general_registers<Registers>(tid).value_or(Registers{});
+    const Effective instruction = effective_instruction(tid, registers);
+    const std::optional<Transfer> branch = decode_branch(instruction, registers);
     // A loop of one instruction may be waiting for a signal, which only a running thread gets.
     if (!branch || branch->target == pc) {
         ptrace(PTRACE_SINGLESTEP, tid, nullptr, nullptr);
         return Motion::stepping;
     }
     if (branch->result)
-        set_register(tid, code[1] >> 4, *branch->result);
-    set_pc(tid, branch->taken ? branch->target : pc + length_of(code));
+        set_register(tid, instruction.code[1] >> 4, *branch->result);
+    set_pc(tid, branch->taken ? branch->target : instruction.next);
     return Motion::done;
 }
 

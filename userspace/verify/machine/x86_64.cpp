@@ -14,21 +14,59 @@ bool is_prefix(std::uint8_t byte) {
     return (byte & 0xf0) == 0x40 || legacy.contains(static_cast<char>(byte));
 }
 
+// A thunk calls past a loop that catches speculation, and other code calls its next instruction to
+// learn its PC. Neither call ever returns.
+bool only_pushes(int tid, std::uint64_t next) {
+    constexpr std::array<std::uint8_t, 5> pause_lfence{0xf3, 0x90, 0x0f, 0xae, 0xe8};
+    return peek<std::int32_t>(tid, next - 4) == 0 ||
+           peek<std::array<std::uint8_t, 5>>(tid, next) == pause_lfence;
+}
+
 } // namespace
+
+const Breakpoint breakpoint{"\xcc", 1};
 
 std::optional<Position> position_of(int tid) {
     return general_registers<user_regs_struct>(tid).transform(
         [](const user_regs_struct &registers) { return Position{registers.rip, registers.rsp}; });
 }
 
+std::uint64_t frame_pointer(int tid) {
+    return general_registers<user_regs_struct>(tid).value_or(user_regs_struct{}).rbp;
+}
+
 Instruction instruction_at(int tid, std::uint64_t pc) {
     const auto code = peek<std::array<std::uint8_t, 8>>(tid, pc);
     std::size_t at = 0;
-    while (at < code.size() - 2 && is_prefix(code[at]))
+    while (at < code.size() - 3 && is_prefix(code[at]))
         ++at;
-    if (code[at] == 0xe8 || (code[at] == 0xff && (code[at + 1] >> 3 & 7) == 2))
-        return Instruction::call;
-    return code[at] == 0x0f && code[at + 1] == 0x05 ? Instruction::system_call : Instruction::other;
+    const unsigned extension = code[at + 1] >> 3 & 7;
+    switch (code[at]) {
+    case 0xe8:
+        return only_pushes(tid, pc + at + 5) ? Instruction::other : Instruction::call;
+    case 0xff:
+        // A tail call keeps its return address on the stack, so no jump can be taken for one.
+        return extension == 2   ? Instruction::call
+               : extension == 4 ? Instruction::ret
+                                : Instruction::other;
+    case 0xc2:
+    case 0xc3:
+        return Instruction::ret;
+    case 0x5c: // pop
+    case 0x87: // xchg
+    case 0x94:
+    case 0x89: // mov
+    case 0x8b:
+    case 0xc9: // leave
+        return Instruction::load;
+    case 0x8d: // lea, unless from %rsp
+        return (code[at + 1] & 7) == 4 && code[at + 2] == 0x24 ? Instruction::other
+                                                               : Instruction::load;
+    case 0x0f:
+        return code[at + 1] == 0x05 ? Instruction::system_call : Instruction::other;
+    default:
+        return Instruction::other;
+    }
 }
 
 Position return_position(int tid) {
