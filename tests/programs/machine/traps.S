@@ -5,7 +5,7 @@
  */
 #include "function.inc"
 
-	.macro	trap name, signal, instruction:vararg
+	.macro	trap name, signal, instruction
 begin \name
 #if defined(__x86_64__)
 	sub	$24, %rsp
@@ -48,20 +48,20 @@ end bystander_of_\name
 traps:
 	.text
 #if defined(__x86_64__)
-	trap	builtin_trap, SIGILL, ud2
-	trap	breakpoint, SIGTRAP, int3
-	trap	division, SIGFPE, div %rdi
-	trap	load, SIGSEGV, mov (%rdi), %rax
+	trap	builtin_trap, SIGILL, "ud2"
+	trap	breakpoint, SIGTRAP, "int3"
+	trap	division, SIGFPE, "div %rdi"
+	trap	load, SIGSEGV, "mov (%rdi), %rax"
 #elif defined(__s390x__)
-	trap	builtin_trap, SIGILL, j .+2
-	trap	no_opcode, SIGILL, .word 0
-	trap	division, SIGFPE, dsgr %r4, %r2
-	trap	compare_and_trap, SIGFPE, cgite %r2, 0
-	trap	load, SIGSEGV, lg %r1, 0(%r2)
+	trap	builtin_trap, SIGILL, "j .+2"
+	trap	no_opcode, SIGILL, ".word 0"
+	trap	division, SIGFPE, "dsgr %r4, %r2"
+	trap	compare_and_trap, SIGFPE, "cgite %r2, 0"
+	trap	load, SIGSEGV, "lg %r1, 0(%r2)"
 #else
-	trap	builtin_trap, SIGTRAP, brk #1000
-	trap	no_opcode, SIGILL, udf #0
-	trap	load, SIGSEGV, ldr x0, [x0]
+	trap	builtin_trap, SIGTRAP, "brk #1000"
+	trap	no_opcode, SIGILL, "udf #0"
+	trap	load, SIGSEGV, "ldr x0, [x0]"
 #endif
 	.data
 	.quad	0
