@@ -6,7 +6,7 @@
 #define CODE_BLOCK	64
 
 static bool read_between(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-			 u64 start, u64 end, bool patched, struct ustack_code *code)
+			 u64 start, u64 end, bool from_file, struct ustack_code *code)
 {
 	code->before = ustack_min(ustack_min(code->pc - mapping->start, code->pc - start),
 				  USTACK_PATTERN_REACH);
@@ -14,7 +14,7 @@ static bool read_between(struct ustack_walk *walk, const struct ustack_mapping *
 				 USTACK_PATTERN_REACH);
 	if (mapping->end != mapping->start &&
 	    walk->ops->read_code(walk, mapping, code->pc - code->before, code->bytes,
-				 code->before + code->after, patched))
+				 code->before + code->after, from_file))
 		return true;
 	code->before = 0;
 	code->after = 0;
@@ -22,26 +22,31 @@ static bool read_between(struct ustack_walk *walk, const struct ustack_mapping *
 }
 
 bool ustack_read_code_at(struct ustack_walk *walk, const struct ustack_mapping *mapping, u64 pc,
-			 bool patched, struct ustack_code *code)
+			 bool from_file, struct ustack_code *code)
 {
 	code->pc = pc;
-	return read_between(walk, mapping, mapping->start, mapping->end, patched, code);
+	return read_between(walk, mapping, mapping->start, mapping->end, from_file, code);
 }
 
 const struct ustack_code *ustack_site_code(struct ustack_walk *walk, struct ustack_site *site)
 {
 	u64 page = ustack_lookup_address(walk) & -(u64)SMALLEST_PAGE;
+	bool from_file = ustack_code_is_from_file(site->mapping);
 
 	if (site->reading != USTACK_CODE_UNREAD)
 		return site->reading == USTACK_CODE_MISSING ? NULL : &site->code;
 	site->reading = USTACK_CODE_WHOLE;
-	if (ustack_read_code_at(walk, site->mapping, walk->state.registers.pc, false, &site->code))
+	if (ustack_read_code_at(walk, site->mapping, walk->state.registers.pc, from_file,
+				&site->code)) {
+		/* Another process may map more of the file, and see more of a pattern. */
+		site->cacheable &= site->code.before + site->code.after == sizeof(site->code.bytes);
 		return &site->code;
+	}
 
 	/* The page next door may never have been touched. */
 	site->cacheable = false;
 	site->reading = USTACK_CODE_PARTIAL;
-	if (read_between(walk, site->mapping, page, page + SMALLEST_PAGE, false, &site->code))
+	if (read_between(walk, site->mapping, page, page + SMALLEST_PAGE, from_file, &site->code))
 		return &site->code;
 	site->reading = USTACK_CODE_MISSING;
 	return NULL;

@@ -12,9 +12,15 @@ const struct ustack_code *ustack_site_code(struct ustack_walk *walk, struct usta
 const struct ustack_pattern *ustack_site_pattern(struct ustack_walk *walk, struct ustack_site *site,
 						 const struct ustack_pattern *patterns);
 
+/* Rules are cached for all who map a file, so only the file's own code may decide them. */
+static inline bool ustack_code_is_from_file(const struct ustack_mapping *mapping)
+{
+	return mapping->kind == USTACK_MAPPING_TABLES;
+}
+
 /* Reads the bytes of @mapping around @pc; none if they cannot be. */
 bool ustack_read_code_at(struct ustack_walk *walk, const struct ustack_mapping *mapping, u64 pc,
-			 bool patched, struct ustack_code *code);
+			 bool from_file, struct ustack_code *code);
 
 /* The call that ends @ahead bytes after the PC of @code. For a direct one, sets @target. */
 enum ustack_call ustack_call_ending(const struct ustack_arch *arch, const struct ustack_code *code,

@@ -19,7 +19,7 @@ static bool just_arrived(struct ustack_walk *walk, const struct ustack_mapping *
 			return true;
 	}
 	return walk->arch->link_register && lr > mapping->start && lr <= mapping->end &&
-	       ustack_read_code_at(walk, mapping, lr, false, &code) &&
+	       ustack_read_code_at(walk, mapping, lr, ustack_code_is_from_file(mapping), &code) &&
 	       ustack_call_ending(walk->arch, &code, 0, &target) == USTACK_DIRECT_CALL &&
 	       target == registers->pc;
 }
@@ -111,13 +111,13 @@ static bool is_empty_function(struct ustack_walk *walk, struct ustack_site *site
 	struct ustack_match match;
 	u32 pad;
 
-	if (address < mapping->start || address >= mapping->end)
-		return false;
-	/* What cannot be read may be the hook. */
-	if (!ustack_read_code_at(walk, mapping, address, false, &code)) {
+	/* Neither of these need hold in another process. What cannot be read may be the hook. */
+	if (address < mapping->start || address >= mapping->end ||
+	    !ustack_read_code_at(walk, mapping, address, true, &code)) {
 		site->cacheable = false;
-		return true;
+		return address >= mapping->start && address < mapping->end;
 	}
+	site->cacheable &= code.after == USTACK_PATTERN_REACH;
 	pad = code.after >= 4 ? walk->arch->landing_pad(code.bytes + code.before) : 0;
 	code.pc += pad;
 	code.before += pad;

@@ -65,21 +65,22 @@ static void find_rule(struct ustack_walk *walk, struct ustack_site *site)
 		ustack_apply_quirks(walk, site);
 }
 
-/* The call before the PC. Tracers patch calls into a process's own copy of a file's code. */
+/* The call before the PC. Tracers patch calls into a process's copy of a file, and over them. */
 static enum ustack_call find_call(struct ustack_walk *walk, struct ustack_site *site)
 {
+	const struct ustack_mapping *mapping = site->mapping;
 	enum ustack_call call = USTACK_NO_CALL;
-	struct ustack_code patched;
+	struct ustack_code other_copy;
 	u64 target;
 
 	if (ustack_site_code(walk, site))
 		call = ustack_call_ending(walk->arch, &site->code, 0, &target);
-	if (call || site->mapping->kind != USTACK_MAPPING_TABLES ||
-	    !ustack_read_code_at(walk, site->mapping, walk->state.registers.pc, true, &patched))
+	if (call || !mapping->object ||
+	    !ustack_read_code_at(walk, mapping, walk->state.registers.pc,
+				 !ustack_code_is_from_file(mapping), &other_copy))
 		return call;
-	call = ustack_call_ending(walk->arch, &patched, 0, &target);
-	site->cacheable &= !call;
-	return call;
+	site->cacheable = false;
+	return ustack_call_ending(walk->arch, &other_copy, 0, &target);
 }
 
 /*
@@ -89,8 +90,13 @@ static enum ustack_call find_call(struct ustack_walk *walk, struct ustack_site *
  */
 static bool is_planted(struct ustack_walk *walk, struct ustack_site *site)
 {
+	const struct ustack_mapping *mapping = site->mapping;
+	u64 pc = walk->state.registers.pc;
+
 	walk->state.exact = true;
-	if (walk->state.registers.pc == site->mapping->end || in_entry_stub(walk, site->mapping))
+	site->cacheable = false;	/* one process's library is another's program */
+	if (pc == mapping->end ||
+	    (mapping->entry_stub.size && pc + mapping->bias == mapping->entry_stub.offset))
 		return false;
 	find_rule(walk, site);
 	return site->rule.kind == USTACK_KIND_OUTERMOST;

@@ -88,13 +88,12 @@ struct ustack_walk_ops {
 	void (*find_rule)(struct ustack_walk *walk, const struct ustack_mapping *mapping,
 			  u64 offset, enum ustack_tables tables, struct ustack_rule *rule);
 	/*
-	 * Copies at most 64 bytes, all within @mapping. The vDSO must be readable
-	 * even where the process has not touched it yet. What a mapping with tables
-	 * gives must be the same for all who map its file, unless @patched asks for
-	 * the process's own copy.
+	 * Copies at most 64 bytes, all within @mapping: the process's own or, with
+	 * @from_file, those that all who map its object share. The vDSO must be
+	 * readable even where the process has not touched it yet.
 	 */
 	bool (*read_code)(struct ustack_walk *walk, const struct ustack_mapping *mapping,
-			  u64 address, void *to, size_t size, bool patched);
+			  u64 address, void *to, size_t size, bool from_file);
 	/* Copies bytes of a mapping with tables from the file offset that a rule names. */
 	bool (*read_file)(struct ustack_walk *walk, const struct ustack_mapping *mapping,
 			  u64 offset, void *to, size_t size);

@@ -94,7 +94,6 @@ static int run_file_command(struct ustack_files *files, unsigned int command,
 {
 	if (!files || request->reserved)
 		return -EINVAL;
-	ustack_files_reader_responds(files);
 	if (command == USTACK_IOC_OPEN_FILE)
 		return ustack_files_open(files, request->object);
 	return ustack_files_release(files, request->object);

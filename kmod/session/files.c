@@ -3,11 +3,12 @@
  * Holding each newly announced file until the reader has taken what it needs.
  *
  * By the time the reader hears of a file, its process, its path and even its
- * mount namespace may be gone, so the session keeps a reference. That makes the
- * file system busy and keeps a deleted file's space, but so does the mapping
- * itself for as long as the process runs. The process therefore waits at exit
- * and execve until its files are released, and whoever comes after it finds
- * things as if nothing had been held.
+ * mount namespace may be gone, so the session keeps the path: not the open file,
+ * whose locks and write access must end when its owner closes it. That makes the
+ * file system busy and keeps a deleted file's space, but so does the mapping for
+ * as long as the process runs. The process therefore waits at exit and execve
+ * until its files are released, and whoever comes after it finds things as if
+ * nothing had been held.
  */
 #include <linux/binfmts.h>
 #include <linux/capability.h>
@@ -15,22 +16,29 @@
 #include <linux/kref.h>
 #include <linux/module.h>
 #include <linux/mount.h>
+#include <linux/path.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/task_work.h>
 
 #include "compat/compat.h"
+#include "compat/dumpable.h"
 #include "session/files.h"
 #include "tracepoints.h"
 #include "walk/object.h"
 #include "walk/walker.h"
 
+/* So that one user's processes leave room for the others'. */
+#define MAX_PER_USER	(USTACK_MAX_HELD_FILES / 2)
+
 struct held_file {
 	struct list_head link;
-	struct file *file;	/* NULL while it is being closed */
+	struct path path;
+	bool closing;		/* stays listed until its path is put, since tasks wait for that */
 	u32 object;
 	const struct signal_struct *process;	/* that mapped it; an identity only */
 	kuid_t user;				/* of that process */
+	bool dumpable;				/* likewise */
 	struct ustack_stamps stamps;
 	unsigned long deadline;
 };
@@ -42,14 +50,15 @@ struct ustack_files {
 	struct delayed_work expiry;
 	wait_queue_head_t closed;
 	atomic64_t dropped;
-	/* The reader has let a deadline pass. Nothing is held until it responds again. */
-	bool stalled;
 	/* By the low bits of their ids, the objects whose file the reader has missed. */
 	DECLARE_BITMAP(missed, USTACK_ANNOUNCED_IMAGES);
 
 	spinlock_t lock;		/* for the rest */
 	struct list_head held;		/* oldest first */
 	unsigned int count;
+	unsigned long responded;	/* when the reader last made a request, in jiffies */
+	/* It has let a deadline pass in silence. Nothing is held or waited for until it responds. */
+	bool stalled;
 };
 
 struct exit_wait {
@@ -68,10 +77,10 @@ static void note_missed(struct ustack_files *files, u32 object)
 	atomic64_inc(&files->dropped);
 }
 
-/* Entries stay listed until their file is really closed, since tasks wait for that. */
-static void close_held(struct ustack_files *files, struct held_file *held, struct file *file)
+/* For an entry that the caller has marked as closing. Dropping an inode may take long. */
+static void close_held(struct ustack_files *files, struct held_file *held)
 {
-	__fput_sync(file);
+	path_put(&held->path);
 	scoped_guard(spinlock, &files->lock) {
 		list_del(&held->link);
 		WRITE_ONCE(files->count, files->count - 1);
@@ -80,49 +89,51 @@ static void close_held(struct ustack_files *files, struct held_file *held, struc
 	wake_up_all(&files->closed);
 }
 
-/* False if no file was left. */
-static bool drop_oldest(struct ustack_files *files)
+/*
+ * Drops the oldest file of @process, or of any if that is NULL, whose deadline is
+ * not after @due. The reader has had since @since. False if there was none.
+ */
+static bool drop_one(struct ustack_files *files, const struct signal_struct *process,
+		     unsigned long due, unsigned long since)
 {
-	struct file *file = NULL;
-	struct held_file *held;
+	struct held_file *held, *found = NULL;
 
 	scoped_guard(spinlock, &files->lock) {
 		list_for_each_entry(held, &files->held, link) {
-			swap(file, held->file);
-			if (file)
-				break;
+			if (held->closing || (process && held->process != process) ||
+			    time_after(held->deadline, due))
+				continue;
+			found = held;
+			found->closing = true;
+			/* Its request about this file, when it comes, will undo that. */
+			if (time_before(files->responded, since))
+				WRITE_ONCE(files->stalled, true);
+			break;
 		}
 	}
-	if (!file)
+	if (!found)
 		return false;
-	note_missed(files, held->object);
-	close_held(files, held, file);
+	note_missed(files, found->object);
+	close_held(files, found);
+	cond_resched();
 	return true;
 }
 
-/* A reader that has missed one deadline would keep every other process waiting too. */
-static void give_up_on_reader(struct ustack_files *files)
+static void drop_all(struct ustack_files *files, const struct signal_struct *process,
+		     unsigned long since)
 {
-	WRITE_ONCE(files->stalled, true);
-	while (drop_oldest(files))
-		cond_resched();
+	while (drop_one(files, process, jiffies + files->hold_time, since))
+		;
 }
 
 static void expire(struct work_struct *work)
 {
 	struct ustack_files *files = container_of(work, struct ustack_files, expiry.work);
-	const struct held_file *oldest;
-	long left;
 
-	scoped_guard(spinlock, &files->lock) {
-		oldest = list_first_entry_or_null(&files->held, struct held_file, link);
-		if (!oldest)
-			return;
-		left = oldest->deadline - jiffies;
-	}
-	if (left <= 0)
-		give_up_on_reader(files);
-	schedule_delayed_work(&files->expiry, left > 0 ? left : HZ);
+	while (drop_one(files, NULL, jiffies, jiffies - files->hold_time))
+		;
+	if (READ_ONCE(files->count))
+		schedule_delayed_work(&files->expiry, files->hold_time / 8 + 1);
 }
 
 static bool holds_for_current(struct ustack_files *files)
@@ -143,10 +154,12 @@ static void wait_for_reader(struct callback_head *work)
 {
 	struct exit_wait *wait = container_of(work, struct exit_wait, work);
 	struct ustack_files *files = wait->files;
+	unsigned long start = jiffies;
 
-	if (!wait_event_killable_timeout(files->closed, !holds_for_current(files),
-					 ustack_wait_limit()))
-		give_up_on_reader(files);
+	wait_event_killable_timeout(files->closed,
+				    !holds_for_current(files) || READ_ONCE(files->stalled),
+				    ustack_wait_limit());
+	drop_all(files, current->signal, start);
 	kfree(wait);
 	kref_put(&files->users, free_files);
 	/* Unloading waits for this function to return: see ustack_slots_exit(). */
@@ -204,7 +217,7 @@ static struct held_file *find_held(struct ustack_files *files, u32 object)
 	struct held_file *held;
 
 	list_for_each_entry(held, &files->held, link) {
-		if (held->object == object && held->file)
+		if (held->object == object && !held->closing)
 			return held;
 	}
 	return NULL;
@@ -212,11 +225,17 @@ static struct held_file *find_held(struct ustack_files *files, u32 object)
 
 static int add_held(struct ustack_files *files, struct held_file *held)
 {
+	const struct held_file *other;
+	unsigned int own = 0;
+
 	guard(spinlock)(&files->lock);
 	if (find_held(files, held->object))
 		return -EEXIST;
-	if (!has_room(files))
+	list_for_each_entry(other, &files->held, link)
+		own += uid_eq(other->user, held->user);
+	if (!has_room(files) || own >= MAX_PER_USER)
 		return -EAGAIN;
+	path_get(&held->path);
 	held->deadline = jiffies + files->hold_time;
 	list_add_tail(&held->link, &files->held);
 	WRITE_ONCE(files->count, files->count + 1);
@@ -233,16 +252,16 @@ static int hold(struct ustack_files *files, struct task_struct *task,
 
 	if (!held || !file)
 		return -EAGAIN;
-	held->file = file;
+	held->path = *file_user_path(file);
+	held->closing = false;
 	held->object = frame->object;
 	held->process = task->signal;
 	held->user = task_euid(task);
+	held->dumpable = ustack_is_dumpable(task, ustack_walked_mm(trace));
 	ustack_stamps_take(&held->stamps, file_inode(file));
 	err = add_held(files, held);
-	if (!err) {
+	if (!err)
 		held = NULL;
-		file = NULL;
-	}
 	return err;
 }
 
@@ -263,34 +282,58 @@ bool ustack_files_hold(struct ustack_files *files, struct task_struct *task,
 	if (err == -EAGAIN)
 		note_missed(files, image->id);
 	/* A request made in exit or execve is answered after the probes have run. */
-	if (!err && task == current && !ustack_walked_own_mappings(trace))
+	if (!err && task == current && ustack_walked_mm(trace) != current->mm)
 		wait_in_task_work(files);
 	return !err;
 }
 
-/* Not the change time, which deleting the file moves too. */
-static bool is_rewritten(const struct ustack_stamps *stamps, const struct file *file)
+/* For a file of which the reader could not be told after all. */
+void ustack_files_withdraw(struct ustack_files *files, u32 object)
 {
-	struct timespec64 mtime = inode_get_mtime(file_inode(file));
+	struct held_file *held;
 
-	return stamps->size != i_size_read(file_inode(file)) ||
-	       !timespec64_equal(&stamps->mtime, &mtime);
+	scoped_guard(spinlock, &files->lock) {
+		held = find_held(files, object);
+		if (!held)
+			return;
+		held->closing = true;
+	}
+	note_missed(files, object);
+	close_held(files, held);
+}
+
+/* Not the change time, which deleting the file moves too. */
+static bool is_rewritten(const struct held_file *held)
+{
+	const struct inode *inode = d_real_inode(held->path.dentry);
+	struct timespec64 mtime = inode_get_mtime(inode);
+
+	return held->stamps.size != i_size_read(inode) ||
+	       !timespec64_equal(&held->stamps.mtime, &mtime);
 }
 
 /* The folders above the file are not checked, so the caller must not need them to be. */
 static struct file *reopen(const struct held_file *held)
 {
-	const struct path *path = file_user_path(held->file);
+	const struct path *path = &held->path;
 	int err;
 
-	if (!uid_eq(held->user, current_fsuid()) && !capable(CAP_DAC_READ_SEARCH))
+	if (!(held->dumpable && uid_eq(held->user, current_fsuid())) && !capable(CAP_DAC_READ_SEARCH))
 		return ERR_PTR(-EACCES);
 	err = inode_permission(mnt_idmap(path->mnt), d_inode(path->dentry), MAY_READ | MAY_OPEN);
 	if (err)
 		return ERR_PTR(err);
-	if (is_rewritten(&held->stamps, held->file))
+	if (is_rewritten(held))
 		return ERR_PTR(-ESTALE);
 	return dentry_open(path, O_RDONLY | O_LARGEFILE | O_NOATIME | O_NONBLOCK, current_cred());
+}
+
+/* Needs files->lock. */
+static struct held_file *find_for_reader(struct ustack_files *files, u32 object)
+{
+	files->responded = jiffies;
+	WRITE_ONCE(files->stalled, false);
+	return find_held(files, object);
 }
 
 /* Returns a descriptor. */
@@ -301,14 +344,14 @@ int ustack_files_open(struct ustack_files *files, u32 object)
 	int fd;
 
 	scoped_guard(spinlock, &files->lock) {
-		held = find_held(files, object);
+		held = find_for_reader(files, object);
 		if (!held)
 			return -ENOENT;
 		copy = *held;
-		get_file(copy.file);
+		path_get(&copy.path);
 	}
 	opened = reopen(&copy);
-	fput(copy.file);
+	path_put(&copy.path);
 	if (IS_ERR(opened))
 		return PTR_ERR(opened);
 	fd = get_unused_fd_flags(O_CLOEXEC);
@@ -321,24 +364,18 @@ int ustack_files_open(struct ustack_files *files, u32 object)
 
 int ustack_files_release(struct ustack_files *files, u32 object)
 {
-	struct file *file = NULL;
 	struct held_file *held;
 	bool stale;
 
 	scoped_guard(spinlock, &files->lock) {
-		held = find_held(files, object);
+		held = find_for_reader(files, object);
 		if (!held)
 			return -ENOENT;
-		swap(file, held->file);
+		held->closing = true;
 	}
-	stale = is_rewritten(&held->stamps, file);
-	close_held(files, held, file);
+	stale = is_rewritten(held);
+	close_held(files, held);
 	return stale ? -ESTALE : 0;
-}
-
-void ustack_files_reader_responds(struct ustack_files *files)
-{
-	WRITE_ONCE(files->stalled, false);
 }
 
 u64 ustack_files_dropped(const struct ustack_files *files)
@@ -354,6 +391,7 @@ struct ustack_files *ustack_files_create(u32 hold_ms)
 	if (!files)
 		return ERR_PTR(-ENOMEM);
 	kref_init(&files->users);
+	files->responded = jiffies - 1;
 	files->reader = current->signal;
 	files->hold_time = msecs_to_jiffies(hold_ms);
 	INIT_DELAYED_WORK(&files->expiry, expire);
@@ -373,7 +411,7 @@ void ustack_files_destroy(struct ustack_files *files)
 	if (!files)
 		return;
 	cancel_delayed_work_sync(&files->expiry);
-	give_up_on_reader(files);
+	drop_all(files, NULL, jiffies);
 	ustack_tracepoints_detach(probes, files);
 	kref_put(&files->users, free_files);
 }

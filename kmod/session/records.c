@@ -139,7 +139,7 @@ static noinline bool announce_image(struct ustack_session *session, struct task_
 	held = session->files && ustack_files_hold(session->files, task, trace, frame);
 	if (!write_object(session, image, held ? USTACK_OBJECT_HELD : 0)) {
 		if (held)
-			ustack_files_release(session->files, image->id);
+			ustack_files_withdraw(session->files, image->id);
 		return false;
 	}
 	/* Pairs with announce_images(). */

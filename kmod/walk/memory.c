@@ -7,6 +7,7 @@
  * none of that, and the page can then be read in place.
  */
 #include <linux/mm.h>
+#include <linux/pagemap.h>
 #include <linux/userfaultfd_k.h>
 
 #include "walk/memory.h"
@@ -109,9 +110,39 @@ const void *ustack_memory_page(struct ustack_memory *memory, u64 address)
 		   get_user_page_fast_only(address, 0, &memory->page)) {
 		return page_address(memory->page);
 	}
-	if (!memory->only_at_once)
-		memory->page = get_page_under_lock(memory, address);
+	memory->page = get_page_under_lock(memory, address);
 	return memory->page ? page_address(memory->page) : NULL;
+}
+
+static bool is_page_of(struct page *page, const struct inode *inode, u64 offset)
+{
+	struct folio *folio = page_folio(page);
+	struct address_space *mapping;
+
+	guard(rcu)();
+	mapping = folio_mapping(folio);
+	return mapping && mapping->host == inode &&
+	       folio->index + folio_page_idx(folio, page) == offset >> PAGE_SHIFT;
+}
+
+/*
+ * Reads bytes of @inode from @offset, if the page at @address is that very page
+ * of its cache and holds them all. Quicker than the file, and never waits.
+ */
+bool ustack_memory_read_shared(struct ustack_memory *memory, u64 address, const struct inode *inode,
+			       u64 offset, void *to, size_t size)
+{
+	struct page *page;
+	bool shared;
+
+	if (memory->mm != current->mm || offset_in_page(address) + size > PAGE_SIZE ||
+	    !get_user_page_fast_only(address & PAGE_MASK, 0, &page))
+		return false;
+	shared = inode && is_page_of(page, inode, offset);
+	if (shared)
+		memcpy(to, page_address(page) + offset_in_page(address), size);
+	put_page(page);
+	return shared;
 }
 
 /* Reads all @size bytes or fails. Leaves the page last handed out alone. */
@@ -124,7 +155,7 @@ bool ustack_memory_read(struct ustack_memory *memory, u64 address, void *to, siz
 		const void *page = ustack_memory_page(&own, address);
 		size_t part = min_t(size_t, size, PAGE_SIZE - offset_in_page(address));
 
-		if (!page || (own.only_shared && (!own.page || PageAnon(own.page))))
+		if (!page)
 			break;
 		memcpy(to, page + offset_in_page(address), part);
 		to += part;

@@ -23,14 +23,14 @@ struct ustack_memory {
 	const struct ustack_stack_copy *copy;	/* stands in for all writable memory */
 	struct ustack_patience *patience;
 	struct page *page;			/* the one last handed out */
-	bool only_shared;			/* reads fail on a private copy of a page */
-	bool only_at_once;			/* and where they would need a lock */
 };
 
 void ustack_stack_copy_take(struct ustack_stack_copy *copy, u64 sp);
 
 const void *ustack_memory_page(struct ustack_memory *memory, u64 address);
 void ustack_memory_release(struct ustack_memory *memory);
+bool ustack_memory_read_shared(struct ustack_memory *memory, u64 address, const struct inode *inode,
+			       u64 offset, void *to, size_t size);
 bool ustack_memory_read(struct ustack_memory *memory, u64 address, void *to, size_t size);
 
 #endif /* _USTACK_MEMORY_H */

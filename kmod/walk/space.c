@@ -110,6 +110,18 @@ static bool all_told_still_hold(struct ustack_spaces *spaces, struct mm_struct *
 	return true;
 }
 
+/* Versions have 32 bits, and a process can bring an old one back within minutes. */
+static void forget_old_versions(struct ustack_space *space)
+{
+	u64 now = get_jiffies_64();
+
+	if (likely(now - space->versions_since <= HZ))
+		return;
+	space->versions_since = now;
+	for (unsigned int i = 0; i < space->count; i++)
+		space->mappings[i].version = 1;
+}
+
 /*
  * Begins a walk; the caller holds ustack_objects_srcu until it ends. True if
  * all answers since this last returned false still hold.
@@ -123,6 +135,7 @@ bool ustack_spaces_enter(struct ustack_spaces *spaces, struct mm_struct *mm)
 
 	if (!same)
 		space = space_for(spaces, mm);
+	forget_old_versions(space);
 	root = current->fs ? data_race(current->fs->root) : space->root;
 	if (space->generation != generation || !path_equal(&space->root, &root)) {
 		space->generation = generation;

@@ -31,6 +31,7 @@ struct ustack_space {
 	struct mm_struct *mm;		/* grabbed, so that its address is not reused */
 	struct path root;		/* an identity: paths start from it */
 	u64 return_trampoline;		/* of uretprobes; 0 until one is met */
+	u64 versions_since;		/* in jiffies; no mapping's version is older */
 	long generation;		/* of the objects */
 	unsigned int count;
 	struct ustack_known_mapping mappings[USTACK_SPACE_MAPPINGS];	/* by address */

@@ -37,8 +37,6 @@ static inline void ustack_target_memory(const struct ustack_target *target,
 	memory->copy = target->copy;
 	memory->patience = patience;
 	memory->page = NULL;
-	memory->only_shared = false;
-	memory->only_at_once = false;
 }
 
 #endif /* _USTACK_TARGET_H */

@@ -91,17 +91,16 @@ static bool read_file(struct ustack_walk *walk, const struct ustack_mapping *map
 }
 
 static bool read_code(struct ustack_walk *walk, const struct ustack_mapping *mapping, u64 address,
-		      void *to, size_t size, bool patched)
+		      void *to, size_t size, bool from_file)
 {
-	struct ustack_memory memory = walker_of(walk)->memory;
+	struct ustack_memory *memory = &walker_of(walk)->memory;
+	const struct ustack_object *object = mapping->owner;
+	u64 offset = address + mapping->bias;
 
-	/* What is found here decides which rules are cached, for all who map the file. */
-	memory.only_shared = mapping->kind == USTACK_MAPPING_TABLES && !patched;
-	/* Code that the process has not touched yet is only in its file. */
-	memory.only_at_once = mapping->kind == USTACK_MAPPING_TABLES;
-	if (!mapping->vdso && ustack_memory_read(&memory, address, to, size))
-		return true;
-	return !patched && mapping->owner && read_file(walk, mapping, address + mapping->bias, to, size);
+	if (!from_file && !mapping->vdso)
+		return ustack_memory_read(memory, address, to, size);
+	return ustack_memory_read_shared(memory, address, object->inode, offset, to, size) ||
+	       read_file(walk, mapping, offset, to, size);
 }
 
 static bool original_return(struct ustack_walk *walk, u32 nth, u64 sp, u64 *address)
@@ -242,10 +241,10 @@ struct file *ustack_frame_file(const struct ustack_stacktrace *trace,
 				  ustack_image_object(ustack_frame_image(trace, frame)), address);
 }
 
-/* False if @trace is that of another task, or of a program that @current has left. */
-bool ustack_walked_own_mappings(const struct ustack_stacktrace *trace)
+/* In exit and execve, this is no longer the task's own. Only before ustack_walk_end(). */
+struct mm_struct *ustack_walked_mm(const struct ustack_stacktrace *trace)
 {
-	return trace->walker->source.mm == current->mm;
+	return trace->walker->source.mm;
 }
 
 /**

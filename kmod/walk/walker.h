@@ -11,7 +11,7 @@ struct ustack_walker;
 struct ustack_walker *ustack_walk_begin(struct ustack_target *target, u32 sources, u32 max_depth,
 					struct ustack_stacktrace *trace);
 void ustack_walk_end(struct ustack_walker *walker);
-bool ustack_walked_own_mappings(const struct ustack_stacktrace *trace);
+struct mm_struct *ustack_walked_mm(const struct ustack_stacktrace *trace);
 struct file *ustack_frame_file(const struct ustack_stacktrace *trace,
 			       const struct ustack_frame *frame);
 

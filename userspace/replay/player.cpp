@@ -197,11 +197,10 @@ private:
         return ustack_window_read(object_of(mapping.object - 1).window.get(), offset, to, size);
     }
 
-    // As in the module, the file speaks for a mapping with tables: a probe may be in the memory.
+    // A saved scene may have a file's code only as memory.
     bool read_code(const ustack_mapping &mapping, std::uint64_t address, void *to, std::size_t size,
-                   bool patched) {
-        if (!patched && mapping.kind == USTACK_MAPPING_TABLES &&
-            read_file(mapping, address + mapping.bias, to, size))
+                   bool from_file) {
+        if (from_file && read_file(mapping, address + mapping.bias, to, size))
             return true;
         return ustack_window_read(&memory_, address, to, size);
     }
@@ -251,8 +250,8 @@ const ustack_walk_ops Player::State::callbacks{
            ustack_rule *rule) noexcept { self(walk).look_up(*mapping, offset, choice, *rule); },
     .read_code =
         [](ustack_walk *walk, const ustack_mapping *mapping, u64 address, void *to, size_t size,
-           bool patched) noexcept {
-            return self(walk).read_code(*mapping, address, to, size, patched);
+           bool from_file) noexcept {
+            return self(walk).read_code(*mapping, address, to, size, from_file);
         },
     .read_file = [](ustack_walk *walk, const ustack_mapping *mapping, u64 offset, void *to,
                     size_t size) noexcept {

@@ -2,7 +2,10 @@
 // A session holds each new file for its reader, and nobody else finds it held.
 #include "watch.hpp"
 
+#include <dlfcn.h>
 #include <linux/capability.h>
+#include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
 #include <thread>
@@ -67,6 +70,28 @@ TEST_F(HeldFiles, AreStaleOnceRewritten) {
     EXPECT_EQ(session.open_file(library).error().code, ESTALE);
     EXPECT_EQ(session.release_file(library).error().code, ESTALE);
     EXPECT_EQ(umount(mount_point.path().c_str()), 0);
+}
+
+TEST_F(HeldFiles, KeepNoLockOfTheProgramsAlive) {
+    {
+        const Fd file = must(open_file(path, O_RDWR));
+        ASSERT_EQ(flock(file.get(), LOCK_EX), 0);
+        // Runs the library from a mapping of this very open file.
+        const std::size_t size = std::filesystem::file_size(path);
+        void *copy = mmap(nullptr, size, PROT_READ | PROT_EXEC, MAP_PRIVATE, file.get(), 0);
+        ASSERT_NE(copy, MAP_FAILED);
+        void *handle = dlopen(path.c_str(), RTLD_NOW);
+        Dl_info loaded{};
+        ASSERT_NE(dladdr(dlsym(handle, "relay"), &loaded), 0);
+        const auto offset =
+            static_cast<char *>(loaded.dli_saddr) - static_cast<char *>(loaded.dli_fbase);
+        dlclose(handle);
+        reinterpret_cast<void (*)(void (*)())>(static_cast<char *>(copy) + offset)(marker);
+        munmap(copy, size);
+    }
+    const client::Object library = await_library();
+    EXPECT_EQ(flock(must(open_file(path)).get(), LOCK_EX | LOCK_NB), 0);
+    must(session.release_file(library));
 }
 
 TEST_F(HeldFiles, KeepTheirProcessFromEndingUntilTheyAreReleased) {

@@ -36,12 +36,12 @@ const ustack_walk_ops Machine::callbacks{
         },
     .read_code =
         [](ustack_walk *walk, const ustack_mapping *mapping, u64 address, void *to, size_t size,
-           bool patched) {
+           bool from_file) {
             Machine &machine = self(walk);
             ++machine.callbacks_made;
             EXPECT_TRUE(size <= 64 && address >= mapping->start && address + size <= mapping->end);
             for (std::size_t i = 0; i < size; ++i) {
-                const bool is_patched = patched && machine.patches.contains(address + i);
+                const bool is_patched = !from_file && machine.patches.contains(address + i);
                 static_cast<std::uint8_t *>(to)[i] =
                     (is_patched ? machine.patches : machine.code_)[address + i];
             }

@@ -107,7 +107,6 @@ TEST(ReturnAddress, MayBePlantedAtAFunctionWithNoCallerOtherThanTheEntryPoint) {
     machine.return_to(start);
     EXPECT_EQ(machine.walk(Return::callee),
               (Walked{{Return::callee, start}, End::complete, "!eh_frame !-"}));
-    EXPECT_EQ(machine.callbacks_made, 0);
     mapping.entry_stub = {0x40, 0x20};
     EXPECT_EQ(machine.walk(Return::callee).end, End::bad_return_address);
 }

@@ -32,15 +32,14 @@ using WalkArm64 = On<ustack_arch_arm64>;
 TEST_F(Walk, FollowsSpAndFpAcrossMappingsWithoutCallbacksOnceWarm) {
     map(elsewhere, USTACK_MAPPING_TABLES, 7);
     function(a, step(rsp, 16, -8, -16, USTACK_FROM_SFRAME));
-    function(elsewhere, step(rbp, 16, -8, -16));
+    function(elsewhere + 69, step(rbp, 16, -8, -16));
     store(sp, sp + 0x800);
-    store(sp + 8, elsewhere + 5);
-    call_before(elsewhere + 5);
+    store(sp + 8, elsewhere + 69);
     store(sp + 0x808, outermost);
     EXPECT_EQ(walk(a),
-              (Walked{{a, elsewhere + 5, outermost}, End::complete, "!sframe eh_frame -"}));
+              (Walked{{a, elsewhere + 69, outermost}, End::complete, "!sframe eh_frame -"}));
     EXPECT_EQ(found[1].object, 7);
-    EXPECT_EQ(found[1].offset, 5);
+    EXPECT_EQ(found[1].offset, 69);
     EXPECT_EQ(callbacks_made, 0);
 }
 
