@@ -7,6 +7,9 @@
  * kernel/task_work.c: task->task_works is a list that anyone may push onto
  * with cmpxchg, that task_work_run() takes whole, and that pi_lock keeps
  * still for whoever unlinks an entry.
+ *
+ * An NMI never uses task_work_add(). In early 6.12 releases, TWA_NMI_CURRENT
+ * leaves the resume flag to an irq_work, by when another task may be current.
  */
 #include <linux/irq_work.h>
 #include <linux/resume_user_mode.h>
@@ -57,8 +60,8 @@ int ustack_task_work_add(struct task_struct *task, struct callback_head *work)
 
 	if (remote && !task->mm)
 		err = -ESRCH;
-	else if (__is_defined(USTACK_EXPORTS_TASK_WORK_ADD))
-		err = task_work_add(task, work, in_nmi() ? TWA_NMI_CURRENT : TWA_RESUME);
+	else if (__is_defined(USTACK_EXPORTS_TASK_WORK_ADD) && !in_nmi())
+		err = task_work_add(task, work, TWA_RESUME);
 	else
 		push_work(task, work);
 
