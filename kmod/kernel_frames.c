@@ -2,6 +2,7 @@
 /* The kernel's own part of a sampled stack. */
 #include <linux/minmax.h>
 #include <linux/ptrace.h>
+#include <linux/security.h>
 #include <linux/stacktrace.h>
 #include <linux/string.h>
 
@@ -36,4 +37,16 @@ void ustack_kernel_stack_save(struct ustack_kernel_stack *stack, struct pt_regs 
 		save_from_here(stack, instruction_pointer(regs));
 	stack->cut |= stack->nr > USTACK_MAX_KERNEL_DEPTH;
 	stack->nr = min(stack->nr, USTACK_MAX_KERNEL_DEPTH);
+}
+
+/*
+ * Whether lockdown, which can be raised at any time, now forbids showing kernel
+ * addresses. The kernel logs each refusal, so @hidden keeps the first, and the
+ * caller must not hold a lock of the scheduler's.
+ */
+bool ustack_kernel_is_hidden(bool *hidden)
+{
+	if (!READ_ONCE(*hidden) && security_locked_down(LOCKDOWN_PERF))
+		WRITE_ONCE(*hidden, true);
+	return READ_ONCE(*hidden);
 }

@@ -8,6 +8,7 @@
 #include <linux/slab.h>
 #include <linux/string_helpers.h>
 
+#include "kernel_frames.h"
 #include "tracing/event_access.h"
 #include "tracing/ftrace.h"
 #include "tracing/tracing.h"
@@ -149,6 +150,10 @@ void ustack_ftrace_request(const char *trigger, bool by_user_action)
 		return;
 	if (!ustack_ftrace_wants_current())
 		return;
+	if (ustack_interrupted_guest()) {
+		ustack_stat(trace_in_guest);
+		return;
+	}
 
 	if (by_user_action)
 		ret = ustack_request_for_user_action(&consumer, &cookie);

@@ -10,6 +10,7 @@
 #include <asm/irq_regs.h>
 
 #include "compat/compat.h"
+#include "kernel_frames.h"
 #include "tracing/pmu_stream.h"
 #include "tracing/tracing.h"
 
@@ -35,6 +36,12 @@ static void read_clock(struct perf_event *event)
 
 static bool is_excluded(const struct perf_event *event, struct pt_regs *regs)
 {
+	if (ustack_interrupted_guest()) {
+		ustack_stat(perf_in_guest);
+		return event->attr.exclude_guest;
+	}
+	if (event->attr.exclude_host)
+		return true;
 	if (event->attr.exclude_idle && is_idle_task(current))
 		return true;
 	return user_mode(regs) ? event->attr.exclude_user : event->attr.exclude_kernel;

@@ -12,6 +12,7 @@
 #include <linux/refcount.h>
 #include <linux/slab.h>
 
+#include "compat/compat.h"
 #include "kernel_frames.h"
 #include "tracing/pmu_stream.h"
 #include "tracing/tracing.h"
@@ -58,6 +59,8 @@ struct stream {
 	struct pid *opener;
 	struct perf_event_attr attr;
 	struct ustack_work work;
+	atomic_long_t unreported;	/* lost samples that perf has not been told of */
+	bool kernel_hidden;		/* by lockdown */
 	unsigned int nr_shards;
 	struct shard *shards[];
 };
@@ -116,6 +119,25 @@ static void leave_out_user_state(struct perf_sample_data *data, u64 sample_type)
 	data->sample_flags |= fields;
 }
 
+/* The sample still says that it was taken in the kernel. */
+static void leave_out_kernel_state(struct perf_sample_data *data, u64 sample_type)
+{
+	data->ip = 0;
+	data->regs_intr = (struct perf_regs){ .abi = PERF_SAMPLE_REGS_ABI_NONE };
+	if (sample_type & PERF_SAMPLE_REGS_INTR)
+		data->dyn_size += sizeof(u64);
+	data->sample_flags |= PERF_SAMPLE_IP | PERF_SAMPLE_REGS_INTR;
+}
+
+/* A sample is lost when no event is running, so the next that runs has to report it. */
+static void report_losses(struct perf_event *event)
+{
+	struct stream *stream = event->pmu_private;
+
+	if (atomic_long_read(&stream->unreported))
+		ustack_perf_report_lost(event, atomic_long_xchg(&stream->unreported, 0));
+}
+
 /* Always gives perf a chain, or it would guess one from frame pointers. */
 static void output(struct perf_event *event, struct shard *shard, struct sample *sample,
 		   unsigned int nr_user)
@@ -137,6 +159,9 @@ static void output(struct perf_event *event, struct shard *shard, struct sample 
 	}
 	if (tool_would_unwind(&event->attr))
 		leave_out_user_state(&data, event->attr.sample_type);
+	if (READ_ONCE(stream->kernel_hidden) && !user_mode(&sample->regs))
+		leave_out_kernel_state(&data, event->attr.sample_type);
+	report_losses(event);
 	READ_ONCE(event->overflow_handler)(event, &data, &sample->regs);
 }
 
@@ -206,10 +231,12 @@ static bool answer_one(struct stream *stream, const struct ustack_stacktrace *tr
 	}
 
 	event = find_running(stream, sample->event_id);
-	if (event)
+	if (event) {
 		output_with_answer(event, shard, sample);
-	else
+	} else {
 		ustack_stat(perf_lost);
+		atomic_long_inc(&stream->unreported);
+	}
 	list_move(&sample->link, &shard->unused);
 	return true;
 }
@@ -237,9 +264,6 @@ static bool ask_for_stack(struct perf_event *event, struct shard *shard, struct 
 	if (sample == &shard->overflow ||
 	    (current->flags & PF_EXITING && event->attach_state & PERF_ATTACH_TASK))
 		return false;
-	/* perf finds a guest's PC in a frame of the kernel's stack, which will not last. */
-	if (IS_ENABLED(CONFIG_S390) && current->flags & PF_VCPU)
-		return false;
 	ret = ustack_deferred_request(&stream->work, &sample->cookie);
 	if (ret < 0)
 		return false;
@@ -259,7 +283,9 @@ static bool ask_for_stack(struct perf_event *event, struct shard *shard, struct 
 /* Returns what the last answer cost, which is the best guess at what this one will. */
 u64 ustack_stream_sample(struct perf_event *event, struct pt_regs *regs, u64 period)
 {
-	struct shard *shard = shard_of_current(event->pmu_private);
+	struct stream *stream = event->pmu_private;
+	bool show_kernel = !user_mode(regs) && !ustack_kernel_is_hidden(&stream->kernel_hidden);
+	struct shard *shard = shard_of_current(stream);
 	struct sample *sample;
 	u64 cost;
 
@@ -273,7 +299,12 @@ u64 ustack_stream_sample(struct perf_event *event, struct pt_regs *regs, u64 per
 	sample->cpu = smp_processor_id();
 	sample->regs = *regs;
 	sample->kernel.nr = 0;
-	if (!user_mode(regs) && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
+	/* perf marks a guest's sample and finds its PC, but only during the interrupt. */
+	if (ustack_interrupted_guest()) {
+		output(event, shard, sample, 0);
+		return cost;
+	}
+	if (show_kernel && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
 	    !event->attr.exclude_callchain_kernel)
 		ustack_kernel_stack_save(&sample->kernel, regs, false);
 
@@ -289,10 +320,12 @@ u64 ustack_stream_sample(struct perf_event *event, struct pt_regs *regs, u64 per
 void ustack_stream_schedule_in(struct perf_event *event)
 {
 	list_add(&event->active_entry, this_cpu_ptr(&running_events));
+	report_losses(event);
 }
 
 void ustack_stream_schedule_out(struct perf_event *event)
 {
+	report_losses(event);
 	list_del(&event->active_entry);
 }
 

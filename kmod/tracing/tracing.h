@@ -13,11 +13,13 @@ struct ustack_tracing_stats {
 	u64 trace_refused;
 	u64 trace_no_memory;
 	u64 trace_unwatched_cpus;
+	u64 trace_in_guest;
 	u64 perf_complete;
 	u64 perf_incomplete;
 	u64 perf_without_stack;
 	u64 perf_lost;
 	u64 perf_skipped;
+	u64 perf_in_guest;
 	u64 bpf_owed;
 	u64 bpf_stacks;
 	u64 bpf_refused;

@@ -95,20 +95,6 @@ protected:
         EXPECT_GE(whole * 100, fitting * 99);
     }
 
-    static perf_event_attr sampling() {
-        return {.type = static_cast<std::uint32_t>(
-                    std::stoul(must(read_file("/sys/bus/event_source/devices/ustack/type")))),
-                .sample_period = 1000000,
-                .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN};
-    }
-
-    // Until `done`, or for so long that it never will be.
-    static void spin_until(const std::function<bool()> &done) {
-        const std::clock_t end = std::clock() + 20 * CLOCKS_PER_SEC;
-        while (!done() && std::clock() < end) {
-        }
-    }
-
     const TemporaryFolder folder;
     const std::string data = folder / "perf.data";
 };
@@ -145,10 +131,10 @@ TEST_F(Pmu, KeepsToPerfsDepthLimit) {
 }
 
 TEST_F(Pmu, RefusesWhatItCannotDo) {
-    perf_event_attr attributes = sampling();
+    perf_event_attr attributes = sampling_attributes();
     attributes.config = 2;
     EXPECT_EQ(open_perf_event(attributes), -EINVAL);
-    attributes = sampling();
+    attributes = sampling_attributes();
     attributes.sample_type |= PERF_SAMPLE_BRANCH_STACK;
     attributes.branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
     EXPECT_EQ(open_perf_event(attributes), -EOPNOTSUPP);
@@ -156,7 +142,7 @@ TEST_F(Pmu, RefusesWhatItCannotDo) {
 }
 
 TEST_F(Pmu, LeavesTimeToRunAtTheShortestPeriod) {
-    perf_event_attr attributes = sampling();
+    perf_event_attr attributes = sampling_attributes();
     attributes.sample_period = 1;
     const std::uint64_t skipped = statistic("perf_skipped");
     const std::uint64_t complete = statistic("perf_complete");
@@ -167,8 +153,36 @@ TEST_F(Pmu, LeavesTimeToRunAtTheShortestPeriod) {
     EXPECT_GT(statistic("perf_skipped"), skipped);
 }
 
+// A sample taken on the way into the call that moves the task away finds no event afterwards.
+TEST_F(Pmu, TellsPerfOfEachSampleThatItLoses) {
+    perf_event_attr attributes = sampling_attributes();
+    attributes.sample_period = 200000;
+    attributes.read_format = PERF_FORMAT_LOST;
+    const std::uint64_t before = statistic("perf_lost");
+    const Affinity pinned(0);
+    PerfBuffer buffer(attributes, 0);
+    std::uint64_t reported = 0;
+    const auto take_reports = [&] {
+        for (const PerfRecord &record : buffer.read(PERF_RECORD_LOST))
+            reported += record.words.at(1);
+        return reported;
+    };
+    spin_until([&] {
+        const Affinity moved(1);
+        return take_reports() >= 3;
+    });
+
+    const std::uint64_t lost = statistic("perf_lost") - before;
+    spin_until([&] { return take_reports() >= lost; });
+    EXPECT_GE(lost, 3U);
+    EXPECT_EQ(reported, lost);
+    std::array<std::uint64_t, 2> counts{};
+    ASSERT_EQ(read(buffer.fd(), counts.data(), sizeof counts), std::ssize(counts) * 8);
+    EXPECT_EQ(counts[1], lost);
+}
+
 TEST_F(Pmu, FollowsAChildThatHasGivenUpItsPrivileges) {
-    perf_event_attr attributes = sampling();
+    perf_event_attr attributes = sampling_attributes();
     attributes.inherit = 1;
     const Fd event(open_perf_event(attributes));
     ASSERT_TRUE(event);

@@ -3,10 +3,11 @@
 #pragma once
 
 #include "client/device.hpp"
-#include "support/test.hpp"
+#include "support/perf_buffer.hpp"
 
 #include <functional>
 #include <linux/perf_event.h>
+#include <sched.h>
 
 namespace ustack::test {
 
@@ -75,6 +76,23 @@ public:
 
 private:
     std::string name_;
+};
+
+// Keeps the calling thread on one CPU until the end of the scope.
+class Affinity {
+public:
+    explicit Affinity(int cpu) {
+        cpu_set_t one{};
+        CPU_SET(cpu, &one);
+        EXPECT_EQ(sched_getaffinity(0, sizeof before_, &before_), 0);
+        EXPECT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+    }
+    Affinity(const Affinity &) = delete;
+    Affinity &operator=(const Affinity &) = delete;
+    ~Affinity() { sched_setaffinity(0, sizeof before_, &before_); }
+
+private:
+    cpu_set_t before_{};
 };
 
 // Writes a file, and puts back what it held at the end of the scope.
