@@ -3,6 +3,7 @@
 #include <linux/module.h>
 
 #include "compat/compat.h"
+#include "cpu_counter.h"
 #include "request/capture.h"
 #include "request/slot.h"
 #include "session/device.h"
@@ -24,6 +25,7 @@ static const struct {
 	{ ustack_captures_init, ustack_captures_exit },
 	{ ustack_task_work_init, ustack_task_work_exit },
 	{ ustack_slots_init, ustack_slots_exit },
+	{ ustack_cpu_counters_init, ustack_cpu_counters_exit },
 	{ ustack_sysfs_init, ustack_sysfs_exit },
 #ifdef CONFIG_EVENT_TRACING
 	{ ustack_ftrace_init, ustack_ftrace_exit },

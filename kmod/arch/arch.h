@@ -9,6 +9,7 @@ struct pt_regs;
 struct task_struct;
 struct ustack_kernel_stack;
 struct ustack_target;
+struct ustack_trigger;
 
 /*
  * The user registers of @task, which is @current or blocked. Any context.
@@ -37,5 +38,8 @@ void ustack_arch_true_pc(struct ustack_target *target);
  * from the caller gets there just as well. Any context.
  */
 bool ustack_arch_unwind_kprobe(struct pt_regs *regs, struct ustack_kernel_stack *stack);
+
+/* Whether the hardware would buffer @trigger's samples, and report them after their time. */
+bool ustack_arch_samples_late(const struct ustack_trigger *trigger);
 
 #endif /* _USTACK_ARCH_H */

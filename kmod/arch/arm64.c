@@ -51,3 +51,9 @@ bool ustack_arch_unwind_kprobe(struct pt_regs *regs, struct ustack_kernel_stack 
 {
 	return false;
 }
+
+/* Only the Statistical Profiling Extension does, and it is no core PMU. */
+bool ustack_arch_samples_late(const struct ustack_trigger *trigger)
+{
+	return false;
+}

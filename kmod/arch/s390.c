@@ -4,6 +4,7 @@
  * registers in floating-point ones, which the kernel saves only on demand or
  * at a task switch; FPR n is the first half of vector register n.
  */
+#include <linux/perf_event.h>
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
 #include <linux/unistd.h>
@@ -79,4 +80,15 @@ bool ustack_arch_unwind_kprobe(struct pt_regs *regs, struct ustack_kernel_stack 
 	}
 	stack->cut = !unwind_done(&state) || unwind_error(&state);
 	return true;
+}
+
+/*
+ * The sampling facility, which serves cycles and raw events, fills a buffer that
+ * is read once it is full. The other raw events that sample do so at a task switch.
+ */
+bool ustack_arch_samples_late(const struct ustack_trigger *trigger)
+{
+	return trigger->type == PERF_TYPE_RAW ||
+	       (trigger->type == PERF_TYPE_HARDWARE &&
+		(u32)trigger->config == PERF_COUNT_HW_CPU_CYCLES);
 }

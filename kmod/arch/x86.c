@@ -3,6 +3,7 @@
  * x86-64. Every entry to the kernel saves all general registers in pt_regs.
  * DWARF numbers them rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, then r8 to r15.
  */
+#include <linux/perf_event.h>
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
 #include <linux/unistd.h>
@@ -71,4 +72,21 @@ bool ustack_arch_unwind_kprobe(struct pt_regs *regs, struct ustack_kernel_stack 
 	entry = unwind_get_entry_regs(&state, NULL);
 	stack->cut = unwind_done(&state) ? unwind_error(&state) : !entry || !user_mode(entry);
 	return true;
+}
+
+/*
+ * Intel's PMU serves a period of one branch from its Branch Trace Store. PEBS
+ * and IBS need precise_ip, which no trigger sets.
+ */
+bool ustack_arch_samples_late(const struct ustack_trigger *trigger)
+{
+	const u16 branches_retired = 0x00c4;
+
+	if (boot_cpu_data.x86_vendor != X86_VENDOR_INTEL || trigger->period != 1 ||
+	    trigger->flags & USTACK_TRIGGER_FREQUENCY)
+		return false;
+	if (trigger->type == PERF_TYPE_RAW)
+		return (u16)trigger->config == branches_retired;
+	return trigger->type == PERF_TYPE_HARDWARE &&
+	       (u32)trigger->config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS;
 }

@@ -10,6 +10,7 @@
 
 #include "compat/compat.h"
 #include "counters.h"
+#include "kernel_frames.h"
 #include "request/deferred.h"
 #include "session/files.h"
 #include "session/records.h"
@@ -26,7 +27,12 @@
 static void receive_stack(struct ustack_work *work, const struct ustack_stacktrace *trace,
 			  u64 cookie)
 {
-	ustack_write_stack(container_of(work, struct ustack_session, work), current, trace, cookie);
+	struct ustack_session *session = container_of(work, struct ustack_session, work);
+
+	/* On behalf of the triggers that fire where they cannot ask. */
+	if (session->flags & USTACK_SETUP_KERNEL_FRAMES)
+		ustack_kernel_is_hidden(&session->kernel_hidden);
+	ustack_write_stack(session, current, trace, cookie);
 }
 
 /* Checks @setup and fills in its defaults. */
@@ -161,7 +167,8 @@ int ustack_session_name_kernel_frame(struct ustack_session *session,
 {
 	char *name __free(kfree) = NULL;
 
-	if (!(session->flags & USTACK_SETUP_KERNEL_FRAMES))
+	if (!(session->flags & USTACK_SETUP_KERNEL_FRAMES) ||
+	    ustack_kernel_is_hidden(&session->kernel_hidden))
 		return -EPERM;
 	name = kmalloc(KSYM_SYMBOL_LEN, GFP_KERNEL);
 	if (!name)

@@ -20,6 +20,7 @@ struct ustack_session {
 	u32 flags;			/* USTACK_SETUP_ */
 	u32 hold_ms;
 	bool enabled;
+	bool kernel_hidden;		/* by lockdown, since the setup */
 	struct pid_namespace *pid_ns;
 	struct pid *owner;		/* the reader's process, which is never held */
 	struct ustack_session_status __percpu *counters;

@@ -3,16 +3,20 @@
  * Perf events that request stacks for a session.
  *
  * Kernel counters skip the validation in perf_event_open(), so the attributes
- * are built here from a few checked fields. Dynamic PMUs are left out: the
- * kprobe and uprobe ones reread a user pointer at each fork, which would make
- * the traced program's fork fail. Probes defined in tracefs work as tracepoints.
+ * are built here from a few checked fields. Of the dynamic PMUs, only those of
+ * processor cores are let in: the kprobe and uprobe ones reread a user pointer
+ * at each fork, which would make the traced program's fork fail. Probes defined
+ * in tracefs work as tracepoints.
  */
 #include <linux/cgroup.h>
 #include <linux/perf_event.h>
 #include <linux/slab.h>
 #include <linux/trace_events.h>
+#include <asm/irq_regs.h>
 
+#include "arch/arch.h"
 #include "compat/compat.h"
+#include "cpu_counter.h"
 #include "kernel_frames.h"
 #include "request/deferred.h"
 #include "session/records.h"
@@ -27,10 +31,10 @@
 struct trigger {
 	struct list_head link;
 	struct ustack_session *session;
-	struct perf_event *event;
+	struct ustack_trigger request;
+	struct perf_event *event;		/* on a task */
+	struct ustack_cpu_counter on_cpu;	/* or else this */
 	struct cgroup *cgroup;
-	u32 flags;
-	u32 tag;
 	bool on_system_calls;
 };
 
@@ -49,13 +53,26 @@ static bool is_kprobe(const struct perf_event *event)
 #endif
 }
 
+/* With interrupts off, a tracepoint may be inside the scheduler, and goes by the last answer. */
+static bool kernel_is_hidden(struct ustack_session *session, struct pt_regs *regs)
+{
+	if (irqs_disabled() && !in_nmi() && regs != get_irq_regs())
+		return READ_ONCE(session->kernel_hidden);
+	return ustack_kernel_is_hidden(&session->kernel_hidden);
+}
+
 static noinline void write_with_kernel_frames(struct ustack_session *session,
 					      struct ustack_event *event, struct pt_regs *regs,
 					      bool at_kprobe)
 {
 	struct ustack_kernel_stack stack __uninitialized;
 
-	ustack_kernel_stack_save(&stack, regs, at_kprobe);
+	if (kernel_is_hidden(session, regs)) {
+		stack.nr = 0;
+		stack.cut = true;
+	} else {
+		ustack_kernel_stack_save(&stack, regs, at_kprobe);
+	}
 	event->kernel_frames = stack.frames;
 	event->nr_kernel_frames = stack.nr;
 	if (stack.cut)
@@ -69,7 +86,7 @@ static void fire(struct perf_event *perf, struct perf_sample_data *data, struct 
 	const struct trigger *trigger = perf->overflow_handler_context;
 	struct task_struct *watched = READ_ONCE(perf->ctx->task);
 	struct ustack_session *session = trigger->session;
-	struct ustack_event event = { .period = data->period, .tag = trigger->tag };
+	struct ustack_event event = { .period = data->period, .tag = trigger->request.tag };
 	int ret;
 
 	/* Wake-up tracepoints also fire a task's events in whoever wakes it. */
@@ -82,9 +99,11 @@ static void fire(struct perf_event *perf, struct perf_sample_data *data, struct 
 		event.flags |= USTACK_EVENT_USER_MODE;
 	if (current->flags & (PF_KTHREAD | PF_USER_WORKER))
 		event.flags |= USTACK_EVENT_KERNEL_THREAD;
+	if (ustack_interrupted_guest())
+		event.flags |= USTACK_EVENT_GUEST;
 	if (!task_is_running(current))
 		event.flags |= USTACK_EVENT_BLOCKED;
-	else if (trigger->flags & USTACK_TRIGGER_ONLY_BLOCKED)
+	else if (trigger->request.flags & USTACK_TRIGGER_ONLY_BLOCKED)
 		return;
 	if (ustack_perf_is_throttled(perf))
 		this_cpu_inc(session->counters->throttled);
@@ -106,11 +125,46 @@ static void fire(struct perf_event *perf, struct perf_sample_data *data, struct 
 		ustack_write_event(session, &event);
 }
 
+/*
+ * perf gives a generic event with a PMU's type in its config only to a core PMU.
+ * Asking that way first keeps a raw event from reaching any other.
+ */
+static int check_core_pmu(u32 type)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_HARDWARE,
+		.config = (u64)type << PERF_PMU_TYPE_SHIFT | PERF_COUNT_HW_CPU_CYCLES,
+		.disabled = 1,
+	};
+	struct perf_event *event = perf_event_create_kernel_counter(&attr, -1, current, NULL, NULL);
+	int err;
+
+	if (IS_ERR(event))
+		return PTR_ERR(event) == -ENOENT ? -EINVAL : PTR_ERR(event);
+	/* If no PMU has that type, perf offers the event to all. */
+	err = event->pmu->type == type ? 0 : -EINVAL;
+	perf_event_release_kernel(event);
+	return err;
+}
+
+static int check_pmu(const struct ustack_trigger *request)
+{
+	if (ustack_arch_samples_late(request))
+		return -ETIME;
+	if (!request->pmu)
+		return 0;
+	if (request->type == PERF_TYPE_SOFTWARE || request->type == PERF_TYPE_TRACEPOINT ||
+	    (request->type != PERF_TYPE_RAW && request->config & ~PERF_HW_EVENT_MASK))
+		return -EINVAL;
+	return check_core_pmu(request->pmu);
+}
+
 static int check_request(const struct ustack_trigger *request)
 {
 	const u32 per_task = USTACK_TRIGGER_INHERIT | USTACK_TRIGGER_ON_EXEC;
 
-	if (request->flags & ~TRIGGER_FLAGS || request->type > PERF_TYPE_RAW)
+	if (request->flags & ~TRIGGER_FLAGS || request->type > PERF_TYPE_RAW || request->reserved)
 		return -EINVAL;
 	if (!request->period || request->period > S64_MAX)
 		return -EINVAL;
@@ -125,9 +179,19 @@ static int check_request(const struct ustack_trigger *request)
 	return ustack_perf_allow_kernel();
 }
 
-static struct perf_event *create_event(struct trigger *trigger,
-				       const struct ustack_trigger *request)
+/* Of the system call events, only these do not pass the user registers. */
+static bool is_on_system_calls(const struct perf_event *event)
 {
+#ifdef CONFIG_EVENT_TRACING
+	return event->tp_event && !strcmp(event->tp_event->class->system, "raw_syscalls");
+#else
+	return false;
+#endif
+}
+
+static struct perf_event *create_event(struct trigger *trigger, struct task_struct *task)
+{
+	const struct ustack_trigger *request = &trigger->request;
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.type = request->type,
@@ -142,18 +206,46 @@ static struct perf_event *create_event(struct trigger *trigger,
 		/* One overflow for each hit, also where a hit counts for many. */
 		.sample_type = request->period == 1 ? PERF_SAMPLE_PERIOD : 0,
 	};
-	struct task_struct *task = NULL;
 	struct perf_event *event;
 
-	if (request->tid != -1) {
-		task = ustack_session_find_task(trigger->session, request->tid);
-		if (!task)
-			return ERR_PTR(-ESRCH);
-	}
+	if (request->pmu && request->type == PERF_TYPE_RAW)
+		attr.type = request->pmu;
+	else
+		attr.config |= (u64)request->pmu << PERF_PMU_TYPE_SHIFT;
+
 	event = perf_event_create_kernel_counter(&attr, request->cpu, task, fire, trigger);
-	if (task)
-		put_task_struct(task);
+	if (IS_ERR(event))
+		return event;
+	if (event->pmu->capabilities & PERF_PMU_CAP_NO_INTERRUPT) {
+		/* It can count but never overflows, so fire() is not running. */
+		perf_event_release_kernel(event);
+		return ERR_PTR(-EOPNOTSUPP);
+	}
+	WRITE_ONCE(trigger->on_system_calls, is_on_system_calls(event));
 	return event;
+}
+
+static struct perf_event *create_cpu_event(struct ustack_cpu_counter *on_cpu)
+{
+	return create_event(container_of(on_cpu, struct trigger, on_cpu), NULL);
+}
+
+static int watch_cpu(struct trigger *trigger)
+{
+	trigger->on_cpu.cpu = trigger->request.cpu;
+	trigger->on_cpu.create = create_cpu_event;
+	return ustack_cpu_counter_open(&trigger->on_cpu);
+}
+
+static int watch_task(struct trigger *trigger)
+{
+	struct task_struct *task = ustack_session_find_task(trigger->session, trigger->request.tid);
+
+	if (!task)
+		return -ESRCH;
+	trigger->event = create_event(trigger, task);
+	put_task_struct(task);
+	return PTR_ERR_OR_ZERO(trigger->event);
 }
 
 static void free_trigger(struct trigger *trigger)
@@ -161,16 +253,6 @@ static void free_trigger(struct trigger *trigger)
 	if (trigger->cgroup)
 		cgroup_put(trigger->cgroup);
 	kfree(trigger);
-}
-
-/* Of the system call events, only these do not pass the user registers. */
-static bool is_on_system_calls(const struct perf_event *event)
-{
-#ifdef CONFIG_EVENT_TRACING
-	return event->tp_event && !strcmp(event->tp_event->class->system, "raw_syscalls");
-#else
-	return false;
-#endif
 }
 
 static int start_trigger(struct trigger *trigger, const struct ustack_trigger *request)
@@ -182,23 +264,13 @@ static int start_trigger(struct trigger *trigger, const struct ustack_trigger *r
 			return PTR_ERR(cgroup);
 		trigger->cgroup = cgroup;
 	}
-
-	trigger->event = create_event(trigger, request);
-	if (IS_ERR(trigger->event))
-		return PTR_ERR(trigger->event);
-	if (trigger->event->pmu->capabilities & PERF_PMU_CAP_NO_INTERRUPT) {
-		/* It can count but never overflows, so fire() is not running. */
-		perf_event_release_kernel(trigger->event);
-		return -EOPNOTSUPP;
-	}
-	WRITE_ONCE(trigger->on_system_calls, is_on_system_calls(trigger->event));
-	return 0;
+	return request->tid == -1 ? watch_cpu(trigger) : watch_task(trigger);
 }
 
 int ustack_trigger_add(struct ustack_session *session, const struct ustack_trigger *request)
 {
 	struct trigger *trigger;
-	int err = check_request(request);
+	int err = check_request(request) ?: check_pmu(request);
 
 	if (err)
 		return err;
@@ -210,8 +282,7 @@ int ustack_trigger_add(struct ustack_session *session, const struct ustack_trigg
 	if (!trigger)
 		return -ENOMEM;
 	trigger->session = session;
-	trigger->flags = request->flags;
-	trigger->tag = request->tag;
+	trigger->request = *request;
 
 	err = start_trigger(trigger, request);
 	if (err) {
@@ -229,8 +300,11 @@ void ustack_triggers_destroy(struct ustack_session *session)
 
 	if (!session->nr_triggers)
 		return;
-	list_for_each_entry(trigger, &session->triggers, link)
-		perf_event_release_kernel(trigger->event);
+	list_for_each_entry(trigger, &session->triggers, link) {
+		if (trigger->event)
+			perf_event_release_kernel(trigger->event);
+		ustack_cpu_counter_close(&trigger->on_cpu);
+	}
 	/* Another CPU may still be in fire(). */
 	synchronize_rcu_expedited();
 	list_for_each_entry_safe(trigger, next, &session->triggers, link)

@@ -30,7 +30,6 @@ void ustack_ftrace_tasks_show(struct seq_buf *out);
 void ustack_ftrace_tasks_exit(void);
 
 /* ftrace_triggers.c */
-int ustack_ftrace_triggers_init(void);
 int ustack_ftrace_triggers_write(char *text, bool append);
 void ustack_ftrace_triggers_show(struct seq_buf *out);
 void ustack_ftrace_triggers_exit(void);

@@ -139,12 +139,9 @@ static void take_down(size_t nr_files)
 
 int ustack_ftrace_init(void)
 {
-	int err = ustack_ftrace_triggers_init();
-
-	if (err)
-		return err;
 	for (size_t i = 0; i < ARRAY_SIZE(controls); i++) {
-		err = sysfs_create_bin_file(ustack_sysfs, &controls[i].file);
+		int err = sysfs_create_bin_file(ustack_sysfs, &controls[i].file);
+
 		if (err) {
 			take_down(i);
 			return err;

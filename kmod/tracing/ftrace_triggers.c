@@ -6,14 +6,18 @@
  * on each CPU does as well, and serves every kind of event alike: tracepoints,
  * system calls, kprobes and uprobes.
  */
-#include <linux/cpu.h>
 #include <linux/perf_event.h>
 #include <linux/slab.h>
 #include <linux/trace_events.h>
-#include <linux/workqueue.h>
 
+#include "cpu_counter.h"
 #include "tracing/ftrace.h"
 #include "tracing/tracing.h"
+
+struct counter {
+	struct ustack_cpu_counter on_cpu;
+	struct trigger *trigger;
+};
 
 struct trigger {
 	struct list_head link;
@@ -22,14 +26,11 @@ struct trigger {
 	bool on_system_call;
 	bool in_force;		/* before the write that is under way */
 	bool wanted;		/* after it */
-	struct perf_event *counters[];	/* by CPU */
+	struct counter counters[];	/* by CPU */
 };
 
 /* Under ustack_ftrace_lock. The consumer is started while the list is not empty. */
 static LIST_HEAD(triggers);
-
-static enum cpuhp_state hotplug_state;
-static cpumask_t new_cpus;
 
 /* Any context, with preemption off. */
 static void fire(struct perf_event *counter, struct perf_sample_data *data, struct pt_regs *regs)
@@ -42,8 +43,9 @@ static void fire(struct perf_event *counter, struct perf_sample_data *data, stru
 	ustack_ftrace_request(trigger->name, trigger->on_system_call || user_mode(regs));
 }
 
-static int watch_cpu(struct trigger *trigger, int cpu)
+static struct perf_event *create_counter(struct ustack_cpu_counter *on_cpu)
 {
+	struct trigger *trigger = container_of(on_cpu, struct counter, on_cpu)->trigger;
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.type = PERF_TYPE_TRACEPOINT,
@@ -52,45 +54,8 @@ static int watch_cpu(struct trigger *trigger, int cpu)
 		/* One overflow for each hit, also where a hit counts for many. */
 		.sample_type = PERF_SAMPLE_PERIOD,
 	};
-	struct perf_event *counter, *old = trigger->counters[cpu];
 
-	counter = perf_event_create_kernel_counter(&attr, cpu, NULL, fire, trigger);
-	if (IS_ERR(counter))
-		return cpu_active(cpu) ? PTR_ERR(counter) : 0;
-	trigger->counters[cpu] = counter;
-	if (old)
-		perf_event_release_kernel(old);
-	return 0;
-}
-
-/* perf drops the counters of a CPU that goes offline, and does not bring them back. */
-static void watch_new_cpus(struct work_struct *work)
-{
-	struct trigger *trigger;
-	int cpu;
-
-	/* Until the CPU is all the way up. */
-	cpus_read_lock();
-	cpus_read_unlock();
-
-	guard(mutex)(&ustack_ftrace_lock);
-	for_each_cpu(cpu, &new_cpus) {
-		cpumask_clear_cpu(cpu, &new_cpus);
-		list_for_each_entry(trigger, &triggers, link) {
-			if (watch_cpu(trigger, cpu))
-				ustack_stat(trace_unwatched_cpus);
-		}
-	}
-}
-
-static DECLARE_WORK(hotplug_work, watch_new_cpus);
-
-/* Making a counter takes locks that rank above the hotplug lock. */
-static int cpu_came_online(unsigned int cpu)
-{
-	cpumask_set_cpu(cpu, &new_cpus);
-	schedule_work(&hotplug_work);
-	return 0;
+	return perf_event_create_kernel_counter(&attr, on_cpu->cpu, NULL, fire, trigger);
 }
 
 static int find_event(const char *system, const char *event, u32 *id)
@@ -133,8 +98,9 @@ static int add_trigger(const char *name, const char *system, const char *event)
 	trigger->on_system_call = !strcmp(system, "syscalls") || !strcmp(system, "raw_syscalls");
 	trigger->wanted = true;
 	list_add_tail(&trigger->link, &triggers);
-	for_each_online_cpu(cpu) {
-		err = watch_cpu(trigger, cpu);
+	for_each_possible_cpu(cpu) {
+		trigger->counters[cpu] = (struct counter){ { cpu, create_counter }, trigger };
+		err = ustack_cpu_counter_open(&trigger->counters[cpu].on_cpu);
 		if (err)
 			return ustack_ftrace_refuse(err, "%s: perf cannot attach to it: %pe", name,
 						    ERR_PTR(err));
@@ -151,10 +117,8 @@ static void drop_unwanted(void)
 		WRITE_ONCE(trigger->in_force, trigger->wanted);
 		if (trigger->wanted)
 			continue;
-		for (unsigned int cpu = 0; cpu < nr_cpu_ids; cpu++) {
-			if (trigger->counters[cpu])
-				perf_event_release_kernel(trigger->counters[cpu]);
-		}
+		for (unsigned int cpu = 0; cpu < nr_cpu_ids; cpu++)
+			ustack_cpu_counter_close(&trigger->counters[cpu].on_cpu);
 		list_move(&trigger->link, &dropped);
 	}
 	if (list_empty(&dropped))
@@ -241,22 +205,8 @@ void ustack_ftrace_triggers_show(struct seq_buf *out)
 		seq_buf_printf(out, "%s\n", trigger->name);
 }
 
-int ustack_ftrace_triggers_init(void)
-{
-	int state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "ustack/triggers:online",
-					      cpu_came_online, NULL);
-
-	if (state < 0)
-		return state;
-	hotplug_state = state;
-	return 0;
-}
-
 void ustack_ftrace_triggers_exit(void)
 {
-	cpuhp_remove_state_nocalls(hotplug_state);
-	cancel_work_sync(&hotplug_work);
-
 	guard(mutex)(&ustack_ftrace_lock);
 	want_all(false);
 	drop_unwanted();

@@ -2,15 +2,16 @@
 // The session's ioctls and the consumer's side of the ring.
 #include "client/session.hpp"
 
+#include "client/core_pmus.hpp"
 #include "client/decoder.hpp"
 #include "client/device.hpp"
 
 #include <linux/capability.h>
-#include <linux/perf_event.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <atomic>
 #include <optional>
 
@@ -25,14 +26,23 @@ struct Unmap {
     void operator()(char *start) const { munmap(start, size); }
 };
 
-std::unexpected<Error> explain_trigger_failure(const Trigger &trigger, int code) {
+// `cores` names the PMU, if it is one of several.
+std::unexpected<Error> explain_trigger_failure(const Trigger &trigger, int code,
+                                               std::string_view cores) {
+    const auto because = [&](std::string_view cause) {
+        return std::unexpected(Error{text("event {}: {}", trigger.name, cause), code});
+    };
     if (code == EDEADLK)
         return fail("event {}: ustack's own events cannot be triggers", trigger.name);
-    const bool needs_pmu = trigger.type != PERF_TYPE_SOFTWARE && !trigger.is_tracepoint();
-    if (needs_pmu && (code == ENOENT || code == EOPNOTSUPP || code == ENODEV))
-        return std::unexpected(Error{
-            text("event {}: this machine cannot sample that counter; try cpu-clock", trigger.name),
-            code});
+    if (code == ETIME)
+        return because("this processor buffers its samples and reports them later, when their "
+                       "stacks are gone; try cpu-clock");
+    if (trigger.is_hardware() && (code == ENOENT || code == EOPNOTSUPP || code == ENODEV))
+        return because(cores.empty()
+                           ? "this machine cannot sample that counter; try cpu-clock"
+                           : text("the cores of {} cannot sample that counter; try cpu-clock, or "
+                                  "choose one kind of core with PMU/EVENT/",
+                                  cores));
     return fail_with_code(code, text("cannot attach event {}", trigger.name));
 }
 
@@ -85,7 +95,7 @@ Result<> Session::add(const Trigger &trigger) {
     if ((trigger.flags & USTACK_TRIGGER_FREQUENCY) && trigger.period > USTACK_MAX_FREQUENCY)
         return fail("event {}: {} Hz is past the limit of {} Hz", trigger.name, trigger.period,
                     USTACK_MAX_FREQUENCY);
-    const ustack_trigger request{
+    ustack_trigger request{
         .type = trigger.type,
         .flags = trigger.flags,
         .config = trigger.config,
@@ -94,8 +104,19 @@ Result<> Session::add(const Trigger &trigger) {
         .cpu = trigger.cpu,
         .cgroup_fd = (trigger.flags & USTACK_TRIGGER_CGROUP) ? trigger.cgroup_fd : 0,
         .tag = trigger.tag};
-    if (ioctl(fd(), USTACK_IOC_ADD_TRIGGER, &request) != 0)
-        return explain_trigger_failure(trigger, errno);
+
+    std::vector<CorePmu> pmus;
+    if (trigger.is_hardware())
+        pmus = USTACK_TRY(find_core_pmus());
+    if (pmus.size() < 2 ||
+        (trigger.pmu != 0 && !std::ranges::contains(pmus, trigger.pmu, &CorePmu::type)))
+        pmus = {CorePmu{.type = trigger.pmu}};
+    for (const CorePmu &pmu : pmus_covering(pmus, trigger.cpu)) {
+        request.pmu = pmu.type;
+        if ((trigger.pmu == 0 || trigger.pmu == pmu.type) &&
+            ioctl(fd(), USTACK_IOC_ADD_TRIGGER, &request) != 0)
+            return explain_trigger_failure(trigger, errno, pmu.name);
+    }
     return {};
 }
 

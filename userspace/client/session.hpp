@@ -37,7 +37,8 @@ public:
     Session &operator=(Session &&) noexcept;
     ~Session();
 
-    // The error's code is ESRCH if the thread has gone.
+    // The error's code is ESRCH if the thread has gone. After an error, a hardware event may be
+    // left open on some kinds of core.
     [[nodiscard]] Result<> add(const Trigger &trigger);
     [[nodiscard]] Result<> enable();
     [[nodiscard]] Result<> disable();

@@ -4,6 +4,7 @@
 
 #include "base/file.hpp"
 #include "base/number.hpp"
+#include "client/core_pmus.hpp"
 
 #include <linux/perf_event.h>
 #include <unistd.h>
@@ -115,10 +116,23 @@ Result<Trigger> find_tracepoint(std::string_view subsystem, std::string_view nam
 }
 
 // Splits "a:b" into a, which it returns, and b, which it leaves.
-std::string_view take_field(std::string_view &rest) {
-    const std::string_view field = rest.substr(0, rest.find(':'));
+std::string_view take_field(std::string_view &rest, char separator = ':') {
+    const std::string_view field = rest.substr(0, rest.find(separator));
     rest.remove_prefix(std::min(rest.size(), field.size() + 1));
     return field;
+}
+
+// Takes "PMU/EVENT/" from `rest`, if that is a hardware event on one kind of core.
+std::optional<Trigger> take_core_counter(std::string_view &rest) {
+    const std::string_view name = take_field(rest, '/');
+    std::optional<Trigger> trigger = find_counter(take_field(rest, '/'));
+    if (!trigger || !trigger->is_hardware())
+        return std::nullopt;
+    for (const CorePmu &pmu : find_core_pmus().value_or(std::vector<CorePmu>())) {
+        if (pmu.name == name)
+            trigger->pmu = pmu.type;
+    }
+    return trigger->pmu != 0 ? trigger : std::nullopt;
 }
 
 } // namespace
@@ -156,10 +170,15 @@ bool Trigger::is_tracepoint() const {
     return type == PERF_TYPE_TRACEPOINT;
 }
 
+bool Trigger::is_hardware() const {
+    return type != PERF_TYPE_SOFTWARE && !is_tracepoint();
+}
+
 Result<Trigger> parse_trigger(std::string_view spelling) {
     std::string_view rest = spelling;
-    const std::string_view first = take_field(rest);
-    std::optional<Trigger> trigger = find_counter(first);
+    const std::string_view first = spelling.contains('/') ? "" : take_field(rest);
+    std::optional<Trigger> trigger =
+        spelling.contains('/') ? take_core_counter(rest) : find_counter(first);
     if (!trigger && (rest.empty() || spelling.contains('/')))
         return fail("unknown event '{}'; try cpu-clock, page-faults, cycles or "
                     "SUBSYSTEM:TRACEPOINT",
@@ -174,7 +193,7 @@ Result<Trigger> parse_trigger(std::string_view spelling) {
         trigger->flags |= USTACK_TRIGGER_EXCLUDE_USER;
     if (!rest.empty() && !rest.contains('k'))
         trigger->flags |= USTACK_TRIGGER_EXCLUDE_KERNEL;
-    if (trigger->is_clock() || (trigger->type != PERF_TYPE_SOFTWARE && !trigger->is_tracepoint()))
+    if (trigger->is_clock() || trigger->is_hardware())
         trigger->at_frequency(default_frequency);
     trigger->name = spelling;
     return *trigger;

@@ -21,6 +21,8 @@ struct Trigger {
     int cpu = -1;
     int cgroup_fd = -1;
     std::uint32_t tag = 0;
+    // With 0, Session::add() opens a hardware event on every kind of core.
+    std::uint32_t pmu = 0;
 
     // Fires `hertz` times in each second that the target runs.
     Trigger &at_frequency(std::uint64_t hertz);
@@ -33,11 +35,12 @@ struct Trigger {
 
     [[nodiscard]] bool is_clock() const;
     [[nodiscard]] bool is_tracepoint() const;
+    [[nodiscard]] bool is_hardware() const;
 };
 
 // Takes "cpu-clock", "page-faults:u", "cycles:k", "L1-dcache-load-misses", "r01c2",
-// "syscalls:sys_enter_getppid" and their kin. The result watches the calling thread: clocks and
-// hardware counters at default_frequency, other events at each occurrence.
+// "cpu_core/cycles/u", "syscalls:sys_enter_getppid" and their kin. The result watches the calling
+// thread: clocks and hardware counters at default_frequency, other events at each occurrence.
 [[nodiscard]] Result<Trigger> parse_trigger(std::string_view spelling);
 
 // Not a round number, so that sampling does not keep step with periodic work.

@@ -66,15 +66,9 @@ Result<> Target::attach_to_cpus(client::Session &session, client::Trigger trigge
         trigger.cgroup_fd = cgroup_.get();
     }
     const long cpus = sysconf(_SC_NPROCESSORS_CONF);
-    Result<> added;
-    bool any = false;
-    for (trigger.cpu = 0; trigger.cpu < cpus; ++trigger.cpu) {
-        added = session.add(trigger);
-        if (!added && added.error().code != ENODEV) // which an offline CPU gives
-            return added;
-        any |= added.has_value();
-    }
-    return any ? Result<>{} : added;
+    for (trigger.cpu = 0; trigger.cpu < cpus; ++trigger.cpu)
+        USTACK_TRY(session.add(trigger));
+    return {};
 }
 
 // A thread that appears meanwhile may or may not have inherited triggers. It gets its own, tagged

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // However a process comes by the device, it gets only what its own capabilities allow.
+#include "support/perf_buffer.hpp"
 #include "user.hpp"
 
 #include <linux/perf_event.h>
@@ -225,10 +226,62 @@ INSTANTIATE_TEST_SUITE_P(Mode, Lockdown,
                          testing::ValuesIn(std::vector<const char *>(
                              std::getenv("LOCKDOWN") != nullptr, std::getenv("LOCKDOWN"))));
 
+// The words of the PMU's next sample of the kernel, after dropping those that it has already.
+std::vector<std::uint64_t> next_kernel_sample(PerfBuffer &buffer) {
+    std::vector<std::uint64_t> words;
+    buffer.read(PERF_RECORD_SAMPLE);
+    spin_until([&] {
+        for (const PerfRecord &sample : buffer.read(PERF_RECORD_SAMPLE)) {
+            if ((sample.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+                words = sample.words;
+        }
+        return !words.empty();
+    });
+    return words;
+}
+
+// How many kernel frames the session's next event in the kernel has.
+std::size_t next_kernel_depth(Watch &watch) {
+    const auto in_kernel = [](const client::Event &event) {
+        return !(event.flags & USTACK_EVENT_USER_MODE);
+    };
+    watch.read();
+    watch.events.clear();
+    spin_until([&] { return watch.read(), std::ranges::any_of(watch.events, in_kernel); });
+    const auto event = std::ranges::find_if(watch.events, in_kernel);
+    return watch.events.at(event - watch.events.begin()).kernel_frames.size();
+}
+
+// A sample is the PC, the chain's length, the chain, and the registers behind their ABI.
+void expect_user_frames_only(const std::vector<std::uint64_t> &sample, bool has_registers) {
+    ASSERT_GT(sample.size(), 4U);
+    EXPECT_EQ(sample[0], 0U);
+    EXPECT_EQ(sample[2], PERF_CONTEXT_USER);
+    EXPECT_THAT(std::span(sample).subspan(2 + sample[1]),
+                testing::ElementsAreArray(
+                    std::vector<std::uint64_t>(has_registers, PERF_SAMPLE_REGS_ABI_NONE)));
+}
+
 TEST_P(Lockdown, HidesTheKernelEvenFromRootAndLeavesUserStacks) {
-    ASSERT_EQ(set_up(USTACK_SETUP_KERNEL_FRAMES), 0);
+    perf_event_attr attributes = sampling_attributes();
+    attributes.sample_period *= 10;
+    attributes.sample_type |= PERF_SAMPLE_REGS_INTR;
+    attributes.sample_regs_intr = 1;
+    PerfBuffer earlier_event(attributes);
+    EXPECT_THAT(next_kernel_sample(earlier_event), testing::Contains(PERF_CONTEXT_KERNEL));
+    Watch earlier_session({.flags = USTACK_SETUP_KERNEL_FRAMES}, {});
+    must(earlier_session.session.add(must(client::parse_trigger("cpu-clock")).at_frequency(99)));
+    EXPECT_GT(next_kernel_depth(earlier_session), 0U);
+
     must(write_file("/sys/kernel/security/lockdown", GetParam()));
     EXPECT_EQ(set_up(USTACK_SETUP_KERNEL_FRAMES), EPERM);
+    EXPECT_EQ(next_kernel_depth(earlier_session), 0U);
+    EXPECT_EQ(
+        control(earlier_session.session.fd(), USTACK_IOC_KERNEL_SYMBOL, ustack_kernel_symbol{}),
+        EPERM);
+    expect_user_frames_only(next_kernel_sample(earlier_event), true);
+    PerfBuffer later_event(sampling_attributes());
+    expect_user_frames_only(next_kernel_sample(later_event), false);
 
     Watch watch({}, {});
     EXPECT_EQ(control(watch.session.fd(), USTACK_IOC_KERNEL_SYMBOL, ustack_kernel_symbol{}), EPERM);
