@@ -5,6 +5,7 @@
 
 #include "request/deferred.h"
 #include "request/snapshot.h"
+#include "session/access.h"
 #include "session/records.h"
 #include "session/on_demand.h"
 #include "session/verify.h"
@@ -16,6 +17,7 @@ struct snapshot {
 	struct ustack_snapshot_sink sink;
 	struct ustack_session *session;
 	u64 cookie;
+	u64 checked_exec_id;	/* the program whose registers the caller may see */
 	/* Only if it is taken on resume. */
 	struct list_head link;
 	struct ustack_errand *errand;
@@ -30,7 +32,8 @@ static int write_snapshot(struct ustack_snapshot_sink *sink, const struct ustack
 
 	this_cpu_inc(session->counters->owed);
 	err = ustack_write_stack(session, target->task, trace, snapshot->cookie);
-	if (!err && trace->nr && session->flags & USTACK_SETUP_VERIFY)
+	if (!err && trace->nr && session->flags & USTACK_SETUP_VERIFY &&
+	    READ_ONCE(target->task->self_exec_id) == snapshot->checked_exec_id)
 		err = ustack_verify_write_state(session, target, snapshot->cookie, 0);
 	return err;
 }
@@ -77,9 +80,12 @@ int ustack_session_snapshot(struct ustack_session *session, struct ustack_snapsh
 	if (!task)
 		return -ESRCH;
 
-	if (request->flags & USTACK_SNAPSHOT_ON_RESUME)
+	/* An execve changes the id and the credentials under a lock that the check takes. */
+	snapshot.checked_exec_id = READ_ONCE(task->self_exec_id);
+	err = session->flags & USTACK_SETUP_VERIFY ? ustack_access_check(session, task) : 0;
+	if (!err && request->flags & USTACK_SNAPSHOT_ON_RESUME)
 		err = queue_on_resume(task, &snapshot);
-	else
+	else if (!err)
 		err = ustack_take_snapshot(task, &snapshot.sink,
 					   request->timeout_ms ?: DEFAULT_TIMEOUT_MS);
 	put_task_struct(task);

@@ -12,6 +12,7 @@
 #include "counters.h"
 #include "kernel_frames.h"
 #include "request/deferred.h"
+#include "session/access.h"
 #include "session/files.h"
 #include "session/records.h"
 #include "session/on_demand.h"
@@ -105,6 +106,9 @@ struct ustack_session *ustack_session_create(struct ustack_setup *setup)
 					     ustack_verify_hold : NULL);
 	if (err)
 		goto destroy_files;
+	err = ustack_access_create(session);
+	if (err)
+		goto cancel_work;
 
 	session->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	session->owner = get_pid(task_tgid(current));
@@ -112,6 +116,8 @@ struct ustack_session *ustack_session_create(struct ustack_setup *setup)
 	setup->map_size = ustack_ring_map_size(&session->ring);
 	return session;
 
+cancel_work:
+	ustack_deferred_cancel(&session->work);
 destroy_files:
 	ustack_files_destroy(session->files);
 destroy_ring:
@@ -128,10 +134,13 @@ void ustack_session_destroy(struct ustack_session *session)
 	WRITE_ONCE(session->enabled, false);
 	ustack_verify_release_all(session);
 	ustack_triggers_destroy(session);
-	ustack_tracer_destroy(session);
+	ustack_access_stop(session);
+	ustack_tracer_stop(session);
 	ustack_session_withdraw_snapshots(session);
 	ustack_deferred_cancel(&session->work);
 	ustack_files_destroy(session->files);
+	ustack_tracer_free(session);
+	ustack_access_free(session);
 	put_pid(session->owner);
 	put_pid_ns(session->pid_ns);
 	ustack_ring_destroy(&session->ring);

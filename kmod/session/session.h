@@ -36,6 +36,7 @@ struct ustack_session {
 	struct list_head holds;		/* under holds_lock */
 	bool closing;			/* likewise */
 
+	struct ustack_access *access;	/* NULL without USTACK_SETUP_READS_MEMORY */
 	struct ustack_files *files;	/* NULL without USTACK_SETUP_FILES */
 
 	/* Dropped since the last lost record. */

@@ -19,6 +19,7 @@
 #include "cpu_counter.h"
 #include "kernel_frames.h"
 #include "request/deferred.h"
+#include "session/access.h"
 #include "session/records.h"
 #include "session/trigger.h"
 
@@ -93,6 +94,8 @@ static void fire(struct perf_event *perf, struct perf_sample_data *data, struct 
 	if (!READ_ONCE(session->enabled) || (watched && watched != current))
 		return;
 	if (trigger->cgroup && !in_cgroup(trigger->cgroup))
+		return;
+	if (session->flags & USTACK_SETUP_VERIFY && !ustack_access_follows_current(session))
 		return;
 
 	if (user_mode(regs))
@@ -232,20 +235,31 @@ static struct perf_event *create_cpu_event(struct ustack_cpu_counter *on_cpu)
 
 static int watch_cpu(struct trigger *trigger)
 {
+	/* It names no task that a security module could be asked about. */
+	if (trigger->session->flags & USTACK_SETUP_VERIFY)
+		return -EINVAL;
 	trigger->on_cpu.cpu = trigger->request.cpu;
 	trigger->on_cpu.create = create_cpu_event;
 	return ustack_cpu_counter_open(&trigger->on_cpu);
 }
 
-static int watch_task(struct trigger *trigger)
+static int watch_task(struct trigger *trigger, struct task_struct *task)
 {
-	struct task_struct *task = ustack_session_find_task(trigger->session, trigger->request.tid);
-
-	if (!task)
-		return -ESRCH;
 	trigger->event = create_event(trigger, task);
-	put_task_struct(task);
 	return PTR_ERR_OR_ZERO(trigger->event);
+}
+
+static int watch_task_to_hold(struct trigger *trigger, struct task_struct *task)
+{
+	int err = ustack_access_begin_attach(trigger->session, task);
+
+	if (err)
+		return err;
+	err = ustack_access_follow(trigger->session, task,
+				   trigger->request.flags & USTACK_TRIGGER_INHERIT) ?:
+	      watch_task(trigger, task);
+	ustack_access_end_attach(task);
+	return err;
 }
 
 static void free_trigger(struct trigger *trigger)
@@ -257,6 +271,9 @@ static void free_trigger(struct trigger *trigger)
 
 static int start_trigger(struct trigger *trigger, const struct ustack_trigger *request)
 {
+	struct task_struct *task;
+	int err;
+
 	if (request->flags & USTACK_TRIGGER_CGROUP) {
 		struct cgroup *cgroup = ustack_cgroup_get(request->cgroup_fd);
 
@@ -264,7 +281,16 @@ static int start_trigger(struct trigger *trigger, const struct ustack_trigger *r
 			return PTR_ERR(cgroup);
 		trigger->cgroup = cgroup;
 	}
-	return request->tid == -1 ? watch_cpu(trigger) : watch_task(trigger);
+	if (request->tid == -1)
+		return watch_cpu(trigger);
+
+	task = ustack_session_find_task(trigger->session, request->tid);
+	if (!task)
+		return -ESRCH;
+	err = trigger->session->flags & USTACK_SETUP_VERIFY ? watch_task_to_hold(trigger, task) :
+							      watch_task(trigger, task);
+	put_task_struct(task);
+	return err;
 }
 
 int ustack_trigger_add(struct ustack_session *session, const struct ustack_trigger *request)

@@ -5,11 +5,13 @@
  */
 #include <linux/file.h>
 #include <linux/mm.h>
+#include <linux/sched/task.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "arch/arch.h"
+#include "session/access.h"
 #include "session/records.h"
 #include "session/verify.h"
 #include "walk/path.h"
@@ -124,6 +126,8 @@ void ustack_verify_hold(struct ustack_work *work, const struct ustack_target *ta
 	/* The reader cannot release itself. */
 	if (task_tgid(current) == session->owner)
 		return;
+	if (!ustack_access_may_read_current(session))
+		return;
 	if (target->detached && write_mappings(session, target->mm, cookie))
 		return;
 	if (!begin_hold(session, &hold))
@@ -195,20 +199,42 @@ static int read_held(struct ustack_session *session, u64 cookie, u64 address, vo
 	return ustack_memory_read(&memory, address, to, size) ? 0 : -EIO;
 }
 
+/* The caller need not be the one who attached to the task. */
+static int check_access(struct ustack_session *session, u64 cookie)
+{
+	struct task_struct *task = NULL;
+	int err;
+
+	scoped_guard(mutex, &session->holds_lock) {
+		struct hold *hold = find_hold(session, cookie);
+
+		if (hold)
+			task = get_task_struct(hold->target->task);
+	}
+	if (!task)
+		return -ENOENT;
+	err = ustack_access_check(session, task);
+	put_task_struct(task);
+	return err == -ESRCH ? -ENOENT : err;
+}
+
 long ustack_verify_read(struct ustack_session *session, const struct ustack_read_held *request)
 {
 	/* The reader's own memory may fault for ever, so not under holds_lock. */
 	void *bounce __free(kfree) = kmalloc(PAGE_SIZE, GFP_KERNEL);
 	size_t size = min_t(u64, request->size, MAX_READ);
+	int err = check_access(session, request->cookie);
 	size_t done = 0;
 
+	if (err)
+		return err;
 	if (!bounce)
 		return -ENOMEM;
 	while (done < size) {
 		u64 address = request->address + done;
 		size_t part = min_t(size_t, size - done, PAGE_SIZE - offset_in_page(address));
-		int err = read_held(session, request->cookie, address, bounce, part);
 
+		err = read_held(session, request->cookie, address, bounce, part);
 		if (err == -EIO)
 			break;
 		if (err)

@@ -25,7 +25,8 @@ static struct ustack_copy take_copy(struct ustack_tracer *tracer, struct ustack_
 		.capacity = tracer->max_data,
 	};
 
-	if (plan->nr_steps && !(thread->flags & USTACK_CALL_PACKED))
+	if (plan->nr_steps && !(thread->flags & USTACK_CALL_PACKED) &&
+	    ustack_thread_is_readable(thread))
 		ustack_copy_run(&copy, tracer->plans.steps + plan->first_step, plan->nr_steps,
 				when);
 	return copy;
@@ -55,7 +56,8 @@ void ustack_write_call(struct ustack_tracer *tracer, struct ustack_thread *threa
 	if (!READ_ONCE(session->enabled))
 		return;
 
-	if (plan->nr_packed && !ustack_copy_unpack(plan, thread->arguments))
+	if (plan->nr_packed &&
+	    !(ustack_thread_is_readable(thread) && ustack_copy_unpack(plan, thread->arguments)))
 		flags |= USTACK_CALL_PACKED;
 	thread->plan = plan;
 	thread->flags = flags;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The threads that a tracer follows, by task pointer.
+ * The threads that a session follows, by task pointer.
  *
- * No reference is held: a task is listed only while it has not begun to exit,
- * and its exit probe, which takes the same lock, unlists it.
+ * No reference is held: a task gets onto a list only before it begins to exit,
+ * and a probe on its exit or its release, which takes the same lock, unlists it.
  */
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -47,7 +47,7 @@ struct ustack_thread *ustack_threads_current(struct ustack_threads *threads)
 /* The same, but ordered against an attach that is under way. */
 struct ustack_thread *ustack_threads_current_settled(struct ustack_threads *threads)
 {
-	guard(spinlock)(&threads->lock);
+	guard(spinlock_irqsave)(&threads->lock);
 	return find(threads, current);
 }
 
@@ -56,15 +56,21 @@ static int add(struct ustack_threads *threads, const struct ustack_thread *initi
 	struct task_struct *task = initial->task;
 	struct ustack_thread *thread;
 
-	guard(spinlock)(&threads->lock);
+	guard(spinlock_irqsave)(&threads->lock);
 	if (READ_ONCE(task->flags) & (PF_EXITING | PF_USER_WORKER) || find(threads, task))
 		return 0;
 	thread = kmemdup(initial, sizeof(*thread), GFP_ATOMIC | __GFP_NOWARN);
 	if (!thread)
 		return -ENOMEM;
+	thread->checked_exec_id = task->self_exec_id;
 	hash_add_rcu(threads->table, &thread->link, (unsigned long)task);
 	threads->count++;
 	return 0;
+}
+
+int ustack_threads_add(struct ustack_threads *threads, struct task_struct *task)
+{
+	return add(threads, &(struct ustack_thread){ .task = task });
 }
 
 /*
@@ -98,14 +104,23 @@ int ustack_threads_inherit(struct ustack_threads *threads, struct task_struct *c
 
 void ustack_threads_remove(struct ustack_threads *threads, struct ustack_thread *thread)
 {
-	guard(spinlock)(&threads->lock);
+	guard(spinlock_irqsave)(&threads->lock);
 	hash_del_rcu(&thread->link);
 	threads->count--;
 	kfree_rcu(thread, rcu);
 }
 
+/* For a task that will never run again. */
+void ustack_threads_forget(struct ustack_threads *threads, struct task_struct *task)
+{
+	struct ustack_thread *thread = find(threads, task);
+
+	if (thread)
+		ustack_threads_remove(threads, thread);
+}
+
 unsigned int ustack_threads_count(struct ustack_threads *threads)
 {
-	guard(spinlock)(&threads->lock);
+	guard(spinlock_irqsave)(&threads->lock);
 	return threads->count;
 }

@@ -5,6 +5,7 @@
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
+#include "session/access.h"
 #include "syscalls/probes.h"
 #include "syscalls/tracer.h"
 
@@ -41,6 +42,20 @@ static void free_tracer(struct ustack_tracer *tracer)
 	kvfree(tracer);
 }
 
+static int attach(struct ustack_tracer *tracer, struct task_struct *process)
+{
+	int err = ustack_access_begin_attach(tracer->session, process);
+
+	if (err)
+		return err;
+	err = ustack_threads_attach(&tracer->threads, process,
+				    tracer->flags & USTACK_TRACE_ON_EXEC);
+	if (!err)
+		smp_store_release(&tracer->session->tracer, tracer); /* pairs with access.c */
+	ustack_access_end_attach(process);
+	return err;
+}
+
 static int start(struct ustack_session *session, const struct ustack_trace *request,
 		 struct task_struct *process)
 {
@@ -65,11 +80,9 @@ static int start(struct ustack_session *session, const struct ustack_trace *requ
 	err = ustack_probes_register(tracer);
 	if (err)
 		goto free;
-	err = ustack_threads_attach(&tracer->threads, process,
-				    request->flags & USTACK_TRACE_ON_EXEC);
+	err = attach(tracer, process);
 	if (err)
 		goto unregister;
-	session->tracer = tracer;
 	return 0;
 
 unregister:
@@ -101,12 +114,17 @@ int ustack_tracer_start(struct ustack_session *session, const struct ustack_trac
 	return err;
 }
 
-void ustack_tracer_destroy(struct ustack_session *session)
+void ustack_tracer_stop(struct ustack_session *session)
 {
-	if (!session->tracer)
-		return;
-	ustack_probes_unregister(session->tracer);
-	free_tracer(session->tracer);
+	if (session->tracer)
+		ustack_probes_unregister(session->tracer);
+}
+
+/* Once no callback of the session's can run. */
+void ustack_tracer_free(struct ustack_session *session)
+{
+	if (session->tracer)
+		free_tracer(session->tracer);
 }
 
 unsigned int ustack_tracer_threads(struct ustack_session *session)

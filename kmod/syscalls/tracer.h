@@ -17,7 +17,8 @@ struct ustack_tracer {
 };
 
 int ustack_tracer_start(struct ustack_session *session, const struct ustack_trace *request);
-void ustack_tracer_destroy(struct ustack_session *session);
+void ustack_tracer_stop(struct ustack_session *session);
+void ustack_tracer_free(struct ustack_session *session);
 unsigned int ustack_tracer_threads(struct ustack_session *session);
 
 #endif /* _USTACK_TRACER_H */

@@ -73,6 +73,16 @@ bool has_capability(unsigned capability) {
            (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability)) != 0;
 }
 
+std::unexpected<Error> tracing_forbidden(int tid) {
+    const bool by_yama = read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("") == "3\n";
+    return refuse(EACCES,
+                  text("cannot read the memory of task {}: {}", tid,
+                       by_yama ? "the security module Yama forbids all tracing until the next "
+                                 "boot, since kernel.yama.ptrace_scope is 3"
+                               : "a security module, such as Landlock, AppArmor or SELinux, "
+                                 "forbids tracing it from here, as it would for a debugger"));
+}
+
 Result<Fd> open_device() {
     Result<Fd> device = open_file(USTACK_DEVICE, O_RDWR);
     if (!device) {

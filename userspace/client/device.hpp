@@ -19,6 +19,9 @@ namespace ustack::client {
 // The module's counters since it was loaded.
 [[nodiscard]] Result<ustack_status> module_status();
 
+// What EACCES means from a request to read that task's memory or registers.
+[[nodiscard]] std::unexpected<Error> tracing_forbidden(int tid);
+
 // Whether this process has the capability, such as CAP_SYS_PTRACE, in its own user namespace.
 [[nodiscard]] bool has_capability(unsigned capability);
 

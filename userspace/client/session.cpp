@@ -95,15 +95,21 @@ Result<> Session::add(const Trigger &trigger) {
     if ((trigger.flags & USTACK_TRIGGER_FREQUENCY) && trigger.period > USTACK_MAX_FREQUENCY)
         return fail("event {}: {} Hz is past the limit of {} Hz", trigger.name, trigger.period,
                     USTACK_MAX_FREQUENCY);
-    ustack_trigger request{
-        .type = trigger.type,
-        .flags = trigger.flags,
-        .config = trigger.config,
-        .period = trigger.period,
-        .tid = trigger.tid,
-        .cpu = trigger.cpu,
-        .cgroup_fd = (trigger.flags & USTACK_TRIGGER_CGROUP) ? trigger.cgroup_fd : 0,
-        .tag = trigger.tag};
+    const bool verifies = state_->setup.flags & USTACK_SETUP_VERIFY;
+    if (verifies && trigger.tid == -1)
+        return std::unexpected(Error{text("event {}: a trigger that holds tasks must name a task, "
+                                          "so that security modules can be asked about it",
+                                          trigger.name),
+                                     EINVAL});
+    ustack_trigger request{.type = trigger.type,
+                           .flags = trigger.flags,
+                           .config = trigger.config,
+                           .period = trigger.period,
+                           .tid = trigger.tid,
+                           .cpu = trigger.cpu,
+                           .cgroup_fd =
+                               (trigger.flags & USTACK_TRIGGER_CGROUP) ? trigger.cgroup_fd : 0,
+                           .tag = trigger.tag};
 
     std::vector<CorePmu> pmus;
     if (trigger.is_hardware())
@@ -115,7 +121,8 @@ Result<> Session::add(const Trigger &trigger) {
         request.pmu = pmu.type;
         if ((trigger.pmu == 0 || trigger.pmu == pmu.type) &&
             ioctl(fd(), USTACK_IOC_ADD_TRIGGER, &request) != 0)
-            return explain_trigger_failure(trigger, errno, pmu.name);
+            return errno == EACCES && verifies ? tracing_forbidden(trigger.tid)
+                                               : explain_trigger_failure(trigger, errno, pmu.name);
     }
     return {};
 }
@@ -183,7 +190,8 @@ Result<int> Session::run(Command &command, const Handlers &handlers) {
 Result<Stack> Session::snapshot(int tid, const Handlers &handlers, std::uint32_t timeout_ms) {
     ustack_snapshot request{.tid = tid, .timeout_ms = timeout_ms};
     if (ioctl(fd(), USTACK_IOC_SNAPSHOT, &request) != 0)
-        return fail_errno("cannot take the stack of thread {}", tid);
+        return errno == EACCES ? tracing_forbidden(tid)
+                               : fail_errno("cannot take the stack of thread {}", tid);
 
     std::optional<Stack> answer;
     Handlers watching = handlers;

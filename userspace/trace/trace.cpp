@@ -4,6 +4,7 @@
 
 #include "base/output.hpp"
 #include "base/text.hpp"
+#include "client/device.hpp"
 #include "client/session.hpp"
 #include "process/self.hpp"
 #include "process/signal_relay.hpp"
@@ -63,6 +64,8 @@ Result<> start_tracing(const client::Session &session, const syscalls::Catalog &
                                .max_data = max_data};
     if (ioctl(session.fd(), USTACK_IOC_TRACE, &request) == 0)
         return {};
+    if (errno == EACCES)
+        return client::tracing_forbidden(pid);
     if (errno == EINVAL && options.command.empty())
         return fail("cannot trace process {}: it is a kernel thread, or this tracer", pid);
     return fail_errno("cannot trace process {}", pid);
@@ -132,6 +135,10 @@ Result<> Reader::finish(bool stacks) {
             text("{} calls have no stack: too many threads were waiting for one", status.refused));
     if (status.missed_threads > 0)
         complain(text("{} new threads were not traced: out of memory", status.missed_threads));
+    if (status.forbidden > 0)
+        complain(text("{} tasks were traced only until their execve: a security module forbids "
+                      "tracing the new program",
+                      status.forbidden));
     if (status.ignored_compat > 0)
         complain(text("{} calls of 32-bit code were left out, since -e names only 64-bit calls",
                       status.ignored_compat));

@@ -2,6 +2,7 @@
 // One run from start to end, and its counts.
 #include "verify/verify.hpp"
 
+#include "base/text.hpp"
 #include "process/signal_relay.hpp"
 #include "verify/checker.hpp"
 
@@ -91,6 +92,12 @@ Result<Summary> run(const Options &options, const Observer &observer) {
     const ustack_session_status status = USTACK_TRY(checker.session.status());
     checker.summary.lost = status.lost_stacks;
     checker.summary.refused = status.refused;
+    if (status.forbidden > 0)
+        complain(text("{} tasks were checked only until their execve: a security module forbids "
+                      "tracing the new program",
+                      status.forbidden));
+    if (status.missed_threads > 0)
+        complain(text("{} new threads were not checked: out of memory", status.missed_threads));
     return std::move(checker.summary);
 }
 

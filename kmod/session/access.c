@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Whether security modules let a session read a task's memory and registers.
+ *
+ * The question is that of a debugger's attach. It is asked for the caller of
+ * each ioctl that names a task, and again, for whoever set the session up, when
+ * a followed task has run execve. The task waits for that answer in task work,
+ * and nothing of its new program is read before. Children inherit the answer.
+ */
+#include <linux/binfmts.h>
+#include <linux/cred.h>
+#include <linux/kthread.h>
+#include <linux/mount.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "compat/compat.h"
+#include "request/deferred.h"
+#include "session/access.h"
+#include "syscalls/tracer.h"
+#include "tracepoints.h"
+
+struct ustack_access {
+	struct ustack_session *session;
+	/*
+	 * Has the credentials of whoever set the session up. Overriding those of a
+	 * shared worker would not do: Smack, for one, goes by the real ones.
+	 */
+	struct task_struct *thread;
+	struct kthread_worker worker;
+	struct vfsmount *proc;
+	/* Only a way into task work that can be withdrawn; its stacks are not used. */
+	struct ustack_work after_exec;
+	/* Those that a verify session's triggers are on. A trace lists its own. */
+	struct ustack_threads sampled;
+	bool inherit;			/* some trigger follows new tasks */
+};
+
+struct question {
+	struct kthread_work work;
+	struct ustack_access *access;
+	struct task_struct *task;
+	int answer;
+};
+
+struct cred_change {
+	struct kthread_work work;
+	struct cred *cred;
+};
+
+/* For the caller. Returns 0, -EACCES if it is forbidden, or why it cannot be told. */
+int ustack_access_check(struct ustack_session *session, struct task_struct *task)
+{
+	return ustack_ptrace_check(session->access->proc, task);
+}
+
+/*
+ * As ustack_access_check(). On success @task cannot run execve, and so escape
+ * the second check, until ustack_access_end_attach(). ptrace takes the same lock.
+ */
+int ustack_access_begin_attach(struct ustack_session *session, struct task_struct *task)
+{
+	int err;
+
+	if (mutex_lock_interruptible(&task->signal->cred_guard_mutex))
+		return -ERESTARTSYS;
+	err = ustack_access_check(session, task);
+	if (err)
+		ustack_access_end_attach(task);
+	return err;
+}
+
+void ustack_access_end_attach(struct task_struct *task)
+{
+	mutex_unlock(&task->signal->cred_guard_mutex);
+}
+
+/* During an attach, and before @task gets a trigger that a child could inherit. */
+int ustack_access_follow(struct ustack_session *session, struct task_struct *task, bool inherit)
+{
+	if (inherit)
+		WRITE_ONCE(session->access->inherit, true);
+	return ustack_threads_add(&session->access->sampled, task);
+}
+
+/* Whether a verify session's triggers still apply to @current. Any context. */
+bool ustack_access_follows_current(struct ustack_session *session)
+{
+	return ustack_threads_current(&session->access->sampled);
+}
+
+static struct ustack_threads *traced_threads(struct ustack_session *session)
+{
+	/* Pairs with the release in tracer.c. */
+	struct ustack_tracer *tracer = smp_load_acquire(&session->tracer);
+
+	return tracer ? &tracer->threads : NULL;
+}
+
+static struct ustack_thread *current_in(struct ustack_threads *threads)
+{
+	return threads ? ustack_threads_current(threads) : NULL;
+}
+
+bool ustack_access_may_read_current(struct ustack_session *session)
+{
+	struct ustack_thread *thread = current_in(&session->access->sampled) ?:
+				       current_in(traced_threads(session));
+
+	return thread && ustack_thread_is_readable(thread);
+}
+
+/* Goes on following @current in its new program if @answer is 0, and otherwise lets it go. */
+static void apply_answer(struct ustack_session *session, int answer)
+{
+	struct ustack_threads *lists[] = { &session->access->sampled, traced_threads(session) };
+
+	if (answer == -EACCES)
+		this_cpu_inc(session->counters->forbidden);
+	else if (answer)
+		this_cpu_inc(session->counters->missed_threads);
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		struct ustack_thread *thread = current_in(lists[i]);
+
+		if (thread && answer)
+			ustack_threads_remove(lists[i], thread);
+		else if (thread)
+			thread->checked_exec_id = current->self_exec_id;
+	}
+}
+
+static void run_in_worker(struct ustack_access *access, struct kthread_work *work,
+			  kthread_work_func_t function)
+{
+	kthread_init_work(work, function);
+	kthread_queue_work(&access->worker, work);
+	kthread_flush_work(work);
+}
+
+static void take_credentials(struct kthread_work *work)
+{
+	commit_creds(container_of(work, struct cred_change, work)->cred);
+}
+
+static int start_worker(struct ustack_access *access)
+{
+	struct cred_change change = { .cred = prepare_creds() };
+
+	if (!change.cred)
+		return -ENOMEM;
+	kthread_init_worker(&access->worker);
+	access->thread = kthread_run(kthread_worker_fn, &access->worker, "ustack_access");
+	if (IS_ERR(access->thread)) {
+		abort_creds(change.cred);
+		return PTR_ERR(access->thread);
+	}
+	run_in_worker(access, &change.work, take_credentials);
+	return 0;
+}
+
+static void ask_as_reader(struct kthread_work *work)
+{
+	struct question *question = container_of(work, struct question, work);
+
+	question->answer = ustack_ptrace_check(question->access->proc, question->task);
+}
+
+/* The worker has to ask, since any task may trace itself. */
+static void check_new_program(struct ustack_work *work, const struct ustack_stacktrace *trace,
+			      u64 cookie)
+{
+	struct ustack_access *access = container_of(work, struct ustack_access, after_exec);
+	struct question question = { .access = access, .task = current };
+
+	run_in_worker(access, &question.work, ask_as_reader);
+	apply_answer(access->session, question.answer);
+}
+
+static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linux_binprm *bprm)
+{
+	struct ustack_access *access = data;
+	u64 cookie;
+	int ret;
+
+	if (!current_in(&access->sampled) && !current_in(traced_threads(access->session)))
+		return;
+	ret = ustack_request_for_user_action(&access->after_exec, &cookie);
+	if (ret < 0)
+		apply_answer(access->session, ret);
+}
+
+static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
+{
+	struct ustack_access *access = data;
+
+	if (READ_ONCE(access->inherit) && ustack_threads_inherit(&access->sampled, child))
+		this_cpu_inc(access->session->counters->missed_threads);
+}
+
+/* Not at exit, after which a task may still be held. */
+static void on_free(void *data, struct task_struct *task)
+{
+	struct ustack_access *access = data;
+
+	ustack_threads_forget(&access->sampled, task);
+}
+
+static const struct ustack_probe probes[] = {
+	{ "sched_process_free", on_free },
+	{ "sched_process_fork", on_fork },
+	{ "sched_process_exec", on_exec },
+	{}
+};
+
+/* Does nothing for a session that reads no memory, and neither do the next two. */
+int ustack_access_create(struct ustack_session *session)
+{
+	struct ustack_access *access;
+	int err;
+
+	if (!(session->flags & USTACK_SETUP_READS_MEMORY))
+		return 0;
+	access = kvzalloc(sizeof(*access), GFP_KERNEL_ACCOUNT);
+	if (!access)
+		return -ENOMEM;
+	access->session = session;
+	ustack_threads_init(&access->sampled);
+	/* Sharing the session's walk puts the check before any hold. */
+	access->after_exec.sources = session->work.sources;
+	access->after_exec.max_depth = 1;
+
+	access->proc = ustack_mount_proc();
+	err = PTR_ERR_OR_ZERO(access->proc);
+	if (err)
+		goto free;
+	err = start_worker(access);
+	if (err)
+		goto unmount;
+	err = ustack_deferred_init(&access->after_exec, check_new_program);
+	if (err)
+		goto stop_worker;
+	err = ustack_tracepoints_attach(probes, access);
+	if (err)
+		goto cancel;
+	session->access = access;
+	return 0;
+
+cancel:
+	ustack_deferred_cancel(&access->after_exec);
+stop_worker:
+	kthread_stop(access->thread);
+unmount:
+	mntput(access->proc);
+free:
+	kvfree(access);
+	return err;
+}
+
+/* Once the session is disabled and holds no task. */
+void ustack_access_stop(struct ustack_session *session)
+{
+	if (!session->access)
+		return;
+	ustack_tracepoints_detach(probes, session->access);
+	ustack_deferred_cancel(&session->access->after_exec);
+}
+
+/* Once no trigger or callback of the session's can run. */
+void ustack_access_free(struct ustack_session *session)
+{
+	if (!session->access)
+		return;
+	ustack_threads_destroy(&session->access->sampled);
+	kthread_stop(session->access->thread);
+	mntput(session->access->proc);
+	kvfree(session->access);
+}
