@@ -121,9 +121,15 @@ program(throwing throwing.cpp)
 set(go_arch_x86_64 amd64)
 set(go_arch_s390x s390x)
 set(go_arch_aarch64 arm64)
-add_custom_command(OUTPUT ${folder}/cgo DEPENDS cgo/main.go VERBATIM
-    COMMAND ${CMAKE_COMMAND} -E env GOARCH=${go_arch_${USTACK_ARCH}} CGO_ENABLED=1
-        CC=${CMAKE_C_COMPILER} GOCACHE=${CMAKE_CURRENT_BINARY_DIR}/go-cache
-        go build -ldflags=-w -o ${folder}/cgo ${CMAKE_CURRENT_SOURCE_DIR}/cgo/main.go)
-add_custom_target(program_cgo DEPENDS ${folder}/cgo)
-add_dependencies(programs program_cgo)
+function(go_program name cgo)
+    add_custom_command(OUTPUT ${folder}/${name} DEPENDS ${name}/main.go VERBATIM
+        COMMAND ${CMAKE_COMMAND} -E env GOARCH=${go_arch_${USTACK_ARCH}} CGO_ENABLED=${cgo}
+            CC=${CMAKE_C_COMPILER} GOCACHE=${CMAKE_CURRENT_BINARY_DIR}/go-cache
+            go build -ldflags=-w -o ${folder}/${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}/main.go)
+    add_custom_target(program_${name} DEPENDS ${folder}/${name})
+    add_dependencies(programs program_${name})
+endfunction()
+go_program(cgo 1)
+go_program(pure_go 0)
+# The two share the runtime, which is then compiled once.
+add_dependencies(program_pure_go program_cgo)

@@ -87,7 +87,9 @@ Result<> report(const Options &options) {
     const Filter filter = USTACK_TRY(Filter::create(options.filter, profile));
     USTACK_TRY(symbols::check(options.symbols));
     Output output = USTACK_TRY(open_output(options, *format, input.readers));
-    FrameNames names(profile, options.symbols);
+    symbols::Options search = options.symbols;
+    search.recorded_at = profile.info.start_wall_time;
+    FrameNames names(profile, std::move(search));
 
     std::uint64_t read = 0;
     std::uint64_t passed = 0;

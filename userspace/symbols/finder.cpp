@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "uapi/ustack.h"
 
+#include <algorithm>
 #include <lzma.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
@@ -19,6 +20,14 @@ std::string folder_of(const std::string &path) {
 
 std::string base_of(const std::string &path) {
     return path.substr(path.rfind('/') + 1);
+}
+
+bool has_build_id_outside_segments(const elf::File &file) {
+    const elf::Section *note = file.section(".note.gnu.build-id");
+    return note != nullptr &&
+           std::ranges::none_of(file.segments(), [&](const elf::Segment &segment) {
+               return segment.type == PT_NOTE && note->offset - segment.offset < segment.file_size;
+           });
 }
 
 Result<elf::File> own_vdso() {
@@ -117,9 +126,30 @@ std::optional<elf::File> Finder::fetch(Artifact artifact, const std::string &bui
     return std::nullopt;
 }
 
+// A recording may lack a build ID that lies outside PT_NOTE, where Go's linker puts it. Such a
+// file is the recorded one if it has the same code segments and has not changed since.
+std::optional<elf::File> Finder::without_build_id(const Object &object) const {
+    if (options_.recorded_at == 0 || object.segments.empty())
+        return std::nullopt;
+    const std::string path = options_.symfs + object.path;
+    Result<elf::File> file = elf::File::open(path);
+    struct stat status;
+    if (!file || file->truncated() || !has_build_id_outside_segments(*file) ||
+        stat(path.c_str(), &status) != 0 ||
+        std::cmp_greater(status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec,
+                         options_.recorded_at))
+        return std::nullopt;
+    std::vector<CodeSegment> code;
+    for (const elf::Segment &segment : file->segments()) {
+        if (segment.type == PT_LOAD && (segment.flags & PF_X) != 0)
+            code.push_back({segment.offset, segment.address, segment.file_size});
+    }
+    return code == object.segments ? std::optional(std::move(*file)) : std::nullopt;
+}
+
 std::optional<elf::File> Finder::binary(const Object &object) {
     if (object.build_id.empty())
-        return std::nullopt;
+        return without_build_id(object);
     if (object.kind == ObjectKind::vdso) {
         if (Result<elf::File> own = own_vdso(); own && own->build_id() == object.build_id)
             return std::move(*own);

@@ -20,6 +20,8 @@ struct Options {
     bool source_lines = true;
     // Whether to ask the servers in DEBUGINFOD_URLS.
     bool debuginfod = true;
+    // When the recording began, in nanoseconds since 1970; 0 if there is none.
+    std::uint64_t recorded_at = 0;
     // Whether to copy the files that are found. A mapping would keep their file system busy.
     bool copy_files = false;
 };
@@ -57,6 +59,7 @@ public:
                                                 const std::string &build_id);
 
 private:
+    [[nodiscard]] std::optional<elf::File> without_build_id(const Object &object) const;
     [[nodiscard]] std::optional<elf::File> by_debug_link(const Object &object,
                                                          const std::string &folder);
     [[nodiscard]] std::optional<elf::File> in_build_id_tree(const std::string &build_id,

@@ -288,6 +288,33 @@ TEST_F(Origins, PerfMap) {
     EXPECT_EQ(frame["offset"], nullptr);
 }
 
+TEST_F(Origins, ABuildIdOutsideTheSegmentsMayBeMissingFromARecording) {
+    write("layout.ld", "PHDRS { code PT_LOAD FILEHDR PHDRS; }\n"
+                       "SECTIONS { . = 0x400000 + SIZEOF_HEADERS; .text : { *(.text*) } :code }\n");
+    const std::string link = "gcc -O2 -g -static -nostdlib -e main -Wl,--build-id ";
+    sh(link + "program.c -o usual; " + link +
+       "-T layout.ld program.c -o full; "
+       "objcopy --only-keep-debug full program.debug; "
+       "objcopy -S --add-gnu-debuglink=program.debug full program");
+    const auto record_without_id = [&](const std::string &file, const std::string &unstripped,
+                                       std::uint64_t growth = 0) {
+        symbols::Object object = object_of(file);
+        object.build_id.clear();
+        object.segments.at(0).size += growth;
+        record(object, offset_of(unstripped, "hidden"));
+    };
+    // The module would have seen this one's, so another file was there then.
+    record_without_id("usual", "usual");
+    EXPECT_THAT(report(), IsUnnamed());
+    record_without_id("program", "full", 1);
+    EXPECT_THAT(report(), IsUnnamed());
+
+    record_without_id("program", "full");
+    EXPECT_THAT(report(), IsNamed("hidden", "debuglink"));
+    sh("until [ program -nt ustack.data ]; do touch program; done");
+    EXPECT_THAT(report(), IsUnnamed());
+}
+
 TEST_F(Origins, OneWithoutADisplayNameDoesNotCompile) {
     const std::string compile =
         "g++ -std=c++23 -fsyntax-only -x c++ origin.hpp 2>&1 || echo refused";

@@ -4,6 +4,8 @@
 
 #include "recording/writer.hpp"
 
+#include <chrono>
+
 namespace ustack::test {
 namespace {
 
@@ -75,6 +77,8 @@ void Workshop::record(const symbols::Object &object, std::uint64_t offset, bool 
     recording::Writer writer(must(open_file(folder / "ustack.data", O_WRONLY | O_CREAT | O_TRUNC)),
                              "ustack.data");
     recording::Builder &tables = writer.tables();
+    tables.profile().info.start_wall_time =
+        std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
     const std::uint64_t base = object.kind == symbols::ObjectKind::anonymous ? 0 : 0x7f0000000000;
     const recording::Id frame =
         tables.frame({base + offset, offset, tables.object(object), RuleSource::none, exact});
