@@ -21,6 +21,11 @@ namespace {
 // How stale a record may get in run() while the ring is too empty to wake its reader.
 constexpr int read_interval_ms = 100;
 
+// The data's second mapping counts as resident memory too, so only this much of it is kept.
+constexpr std::size_t max_record_size = std::size_t{2} * USTACK_MAX_CALL_DATA;
+static_assert(sizeof(ustack_stack_record) + USTACK_MAX_DEPTH * sizeof(ustack_frame) <=
+              max_record_size);
+
 struct Unmap {
     std::size_t size;
     void operator()(char *start) const { munmap(start, size); }
@@ -84,6 +89,10 @@ Result<Session> Session::open(const SessionOptions &options) {
     void *map = mmap(nullptr, setup.map_size, PROT_READ | PROT_WRITE, MAP_SHARED, device.get(), 0);
     if (map == MAP_FAILED)
         return fail_errno("cannot map the ring of {}", USTACK_DEVICE);
+    if (const std::size_t kept = setup.data_offset + setup.ring_size + max_record_size;
+        kept < setup.map_size &&
+        munmap(static_cast<char *>(map) + kept, setup.map_size - kept) == 0)
+        setup.map_size = kept;
     return Session(std::make_unique<State>(
         std::move(device), std::unique_ptr<char, Unmap>(static_cast<char *>(map), {setup.map_size}),
         setup));
@@ -158,7 +167,7 @@ Result<std::size_t> Session::read(const Handlers &handlers) {
         const std::uint32_t size = std::atomic_ref(header->size).load(std::memory_order_acquire);
         if (size == 0)
             break;
-        if (size > ring_size || size % sizeof(std::uint64_t) != 0)
+        if (size > std::min(ring_size, max_record_size) || size % sizeof(std::uint64_t) != 0)
             return fail("{}: damaged record in the ring: its size is {}", USTACK_DEVICE, size);
 
         const Result<> decoded = state.decoder.decode({start, size}, handlers);
