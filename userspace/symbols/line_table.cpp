@@ -11,7 +11,7 @@ namespace {
 struct LineProgram {
     Cursor opcodes;
     std::uint64_t instruction_size = 0;
-    int line_base = 0;
+    std::int8_t line_base = 0;
     std::uint64_t line_range = 0;
     // For each standard opcode, from 1 on.
     std::string_view operand_counts;

@@ -96,7 +96,7 @@ TEST_F(DebugInfo, OfFoldedFunctionsIsOneTwins) {
        "sed 's/^KEEP/static KEEP/' folded-twins.c >local.cpp");
     for (const std::string compiler : {"clang", "gcc -fno-ipa-icf"}) {
         for (const std::string linker : {"lld", "mold"}) {
-            SCOPED_TRACE(compiler + ' ' + linker);
+            SCOPED_TRACE(text("{} {}", compiler, linker));
             const auto build = [&](const std::string &sources) {
                 sh(text("{} -O2 -g -ffunction-sections -fuse-ld={} -Wl,--icf=all {} -o program",
                         compiler, linker, sources));
