@@ -105,7 +105,7 @@ private:
         if (!copy)
             return known.value_or(KeptFile{});
 
-        const KeptFile kept = USTACK_TRY(keep(*copy));
+        KeptFile kept = USTACK_TRY(keep(*copy));
         const std::scoped_lock lock(mutex);
         if (version)
             kept_.emplace(*version, kept);
@@ -137,8 +137,14 @@ FileReaders::~FileReaders() {
 void FileReaders::request(const client::Object &object) {
     const std::scoped_lock lock(shared_->mutex);
     shared_->requests.push_back(&object);
-    if (shared_->threads.size() < std::min(++shared_->unanswered, max_readers))
-        shared_->threads.emplace_back(&Shared::serve, shared_);
+    try {
+        if (shared_->threads.size() < std::min(++shared_->unanswered, max_readers))
+            shared_->threads.emplace_back(&Shared::serve, shared_);
+    } catch (const std::system_error &) {
+        // At a limit on tasks, the threads that there are must do.
+        if (shared_->threads.empty())
+            throw;
+    }
     shared_->requested.notify_one();
 }
 

@@ -134,7 +134,7 @@ std::optional<FileOffset> FrameNames::function_start(Id id) {
 std::string FrameNames::why_unnamed(Id id) const {
     const symbols::Object &object = profile_.objects[id];
     const auto note = profile_.notes.find(id);
-    const std::string cause = note == profile_.notes.end() ? "" : note->second.cause;
+    std::string cause = note == profile_.notes.end() ? "" : note->second.cause;
     if (!object.build_id.empty())
         return text("{}found no file with build ID {}; try --symfs or --debug-dir",
                     cause.empty() ? "" : cause + "; ", object.build_id);

@@ -21,7 +21,8 @@ public:
     Result<std::string_view> load(std::uint64_t offset, std::uint64_t size) {
         if (offset > size_ || size > size_ - offset)
             return {};
-        if ((loaded_ += size) > limit_)
+        loaded_ += size;
+        if (loaded_ > limit_)
             return fail("its tables are past the limit of {} MiB", limit_ >> 20);
         for (std::uint64_t at = offset; at < offset + size;) {
             const ssize_t count = TEMP_FAILURE_RETRY(
