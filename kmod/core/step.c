@@ -12,6 +12,8 @@
 #define RECORD_SIZE	16
 /* Where siginfo_t has si_code. */
 #define INFO_CODE	8
+#define INFO_ADDRESS	16
+#define LONGEST_TRAP	6
 
 static struct ustack_value load(struct ustack_walk *walk, u64 address)
 {
@@ -219,9 +221,15 @@ static enum ustack_cause cause_of(struct ustack_walk *walk,
 	if (!layout->info)
 		return USTACK_CAUSE_UNKNOWN;
 	signal = ustack_load(walk, frame + layout->info, sizeof(u32)).bits;
-	/* Only the kernel's own signals have a positive code. */
-	if (signal < 32 && arch->signals_after_instruction >> signal & 1 &&
-	    (s32)ustack_load(walk, frame + layout->info + INFO_CODE, sizeof(u32)).bits > 0)
+	if (signal >= 32 || !(arch->signals_after_instruction >> signal & 1))
+		return USTACK_CAUSE_NO_TRAP;
+	/*
+	 * Only the kernel's own signals have a positive code. That of a compare-and-trap
+	 * is 0, as from kill(), but it names the instruction.
+	 */
+	if ((s32)ustack_load(walk, frame + layout->info + INFO_CODE, sizeof(u32)).bits > 0 ||
+	    walk->state.registers.pc - load(walk, frame + layout->info + INFO_ADDRESS).bits - 1 <
+	    LONGEST_TRAP)
 		return USTACK_CAUSE_TRAP;
 	return USTACK_CAUSE_NO_TRAP;
 }
