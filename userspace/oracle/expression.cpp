@@ -103,6 +103,8 @@ public:
                 const std::uint64_t target =
                     operation.offset + branch_size + static_cast<std::int16_t>(operation.number);
                 next = std::ranges::find(expression, target, &Dwarf_Op::offset);
+                if (next == expression.end() && static_cast<std::int16_t>(operation.number) < 0)
+                    error_ = End::unsupported_rule;
             }
         }
         const std::uint64_t result = pop();

@@ -87,6 +87,8 @@ struct Machine {
     // multiple of plt_stride.
     unsigned plt_header_size;
     unsigned plt_stride;
+    // How the instructions that always trap end, if they leave the PC past themselves.
+    std::span<const std::string_view> trap_endings;
     // The value of a DWARF register that is the same in every frame, if `number` is one.
     std::optional<std::uint64_t> (*constant_register)(std::uint64_t number) = nullptr;
 };

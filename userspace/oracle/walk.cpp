@@ -53,6 +53,11 @@ public:
 
     Stack run() {
         Stack stack;
+        // A sample may fall between a trap and its signal, and nothing tells of that.
+        exact_ = !is_claimed_trap(registers_.pc) ||
+                 std::ranges::none_of(machine.trap_endings, [this](std::string_view ending) {
+                     return space_.holds(registers_.pc - ending.size(), ending);
+                 });
         for (;;) {
             Frame &frame = stack.frames.emplace_back(locate(space_, registers_.pc, exact_));
             frame.sp = sp();
@@ -79,6 +84,9 @@ private:
     }
 
     [[nodiscard]] bool may_use(std::uint32_t source) const { return limits_.sources & source; }
+    [[nodiscard]] bool is_claimed_trap(std::uint64_t pc) const {
+        return std::ranges::contains(thread_.claimed_traps, pc);
+    }
     [[nodiscard]] std::uint64_t sp() const { return *registers_.values[machine.sp]; }
 
     Step find_caller(Frame &frame) {
@@ -200,9 +208,8 @@ private:
         // On its way here the stack pointer may have changed to another stack.
         frame.allowed_ends.add_if(interrupted->values[machine.sp] == sp(), End::no_progress);
         const PastTrap past = trampoline.is_past_trap(space_, sp(), interrupted->pc);
-        exact_ = past == PastTrap::unknown
-                     ? !std::ranges::contains(thread_.claimed_traps, interrupted->pc)
-                     : past == PastTrap::no;
+        exact_ =
+            past == PastTrap::unknown ? !is_claimed_trap(interrupted->pc) : past == PastTrap::no;
         interrupted_ = true;
         registers_ = *interrupted;
         known_.set();

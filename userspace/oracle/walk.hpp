@@ -57,8 +57,8 @@ struct Thread {
     // The return addresses, innermost first, that uretprobes replaced with return_trampoline.
     std::vector<std::uint64_t> displaced_returns;
     std::uint64_t return_trampoline = 0;
-    // The saved PCs that the module takes to lie past a trap. They count only where a signal frame
-    // does not tell.
+    // The saved PCs that the module takes to lie past a trap. They count only where no signal frame
+    // tells.
     std::vector<std::uint64_t> claimed_traps;
 };
 

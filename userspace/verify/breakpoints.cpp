@@ -4,8 +4,6 @@
 
 #include "verify/tracee.hpp"
 
-#include <csignal>
-
 namespace ustack::verify {
 
 bool Breakpoints::set(int tid, oracle::AddressSpace &space) {
@@ -32,15 +30,26 @@ bool Breakpoints::set(int tid, oracle::AddressSpace &space) {
 }
 
 bool Breakpoints::take_hit(int tid) const {
-    siginfo_t info{};
-    ptrace(PTRACE_GETSIGINFO, tid, nullptr, &info);
     const auto hit =
         originals_.find(position_of(tid).value_or(Position{}).pc - breakpoint.pc_advance);
-    if (info.si_code <= 0 || hit == originals_.end())
+    if (signal_info(tid).si_code <= 0 || hit == originals_.end())
         return false;
     ptrace(PTRACE_POKETEXT, tid, hit->first, hit->second);
     set_pc(tid, hit->first);
     return true;
+}
+
+// On s390x, __builtin_trap() runs the breakpoint instruction.
+int untraced_signal(int tid, int signal) {
+    if (signal != SIGTRAP || breakpoint.untraced_signal == SIGTRAP)
+        return signal;
+    siginfo_t info = signal_info(tid);
+    if (info.si_code != TRAP_BRKPT)
+        return signal;
+    info.si_signo = breakpoint.untraced_signal;
+    info.si_code = ILL_ILLOPC;
+    ptrace(PTRACE_SETSIGINFO, tid, nullptr, &info);
+    return info.si_signo;
 }
 
 } // namespace ustack::verify

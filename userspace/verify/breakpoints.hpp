@@ -23,4 +23,7 @@ private:
     std::map<std::uint64_t, long> originals_;
 };
 
+// At a stop for a signal that is the program's own: the one that it would get without a tracer.
+[[nodiscard]] int untraced_signal(int tid, int signal);
+
 } // namespace ustack::verify

@@ -31,8 +31,9 @@ Result<Checker> Checker::open(const Options &options, const Observer &observer) 
 oracle::Stack Checker::ask_oracle(const client::Stack &kernel, const Start &start,
                                   oracle::AddressSpace &space) const {
     oracle::Thread thread = start.thread;
-    for (std::size_t i = 1; i < kernel.frames.size(); ++i) {
-        if (kernel.frames[i - 1].rule_source == RuleSource::signal && !kernel.frames[i].exact)
+    for (std::size_t i = 0; i < kernel.frames.size(); ++i) {
+        const bool interrupted = i == 0 || kernel.frames[i - 1].rule_source == RuleSource::signal;
+        if (interrupted && !kernel.frames[i].exact)
             thread.claimed_traps.push_back(std::to_underlying(kernel.frames[i].address));
     }
     return walk(space, thread, options.limits);

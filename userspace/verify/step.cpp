@@ -118,12 +118,13 @@ private:
             return adopt_child(tid, task, event == PTRACE_EVENT_CLONE);
         if (signal == system_call_stop)
             return search_after_mapping(tid, task);
-        if (!task.stepped)
-            return signal == SIGTRAP && breakpoints_.take_hit(tid) ? enter_function(tid, task)
-                                                                   : resume(tid, task, signal);
-        if (signal == SIGTRAP && task.stepped->is_step_trap())
+        if (signal == SIGTRAP && !task.stepped && breakpoints_.take_hit(tid))
+            return enter_function(tid, task);
+        if (signal == SIGTRAP && task.stepped && task.stepped->is_step_trap())
             return advance(tid, task);
-        task.stepped->expect_signal(signal);
+        signal = untraced_signal(tid, signal);
+        if (task.stepped)
+            task.stepped->expect_signal(signal);
         return resume(tid, task, signal);
     }
 

@@ -53,16 +53,24 @@ void add_callers(oracle::Stack &truth, const ShadowStack &shadow, const client::
         truth.frames.back().allowed_ends.add_if(ends_stack, End::complete);
         oracle::Frame &frame = truth.frames.emplace_back(
             locate(space, node->resume.pc, node->kind == Kind::interrupted));
-        frame.interrupted = node->kind != Kind::call;
         frame.allowed_ends.add_if(ends_stack, End::complete);
     }
     if (node->kind == Kind::unknown)
         truth.end = End::no_rule;
     if (kernel.frames.size() > truth.frames.size()) {
-        const std::uint64_t next = std::to_underlying(kernel.frames[truth.frames.size()].address);
-        if (shadow.is_planted(node, next))
-            truth.frames.push_back(locate(space, next, true));
+        const client::Frame &next = kernel.frames[truth.frames.size()];
+        if (shadow.is_planted(node, std::to_underlying(next.address)))
+            truth.frames.push_back(locate(space, std::to_underlying(next.address), next.exact));
     }
+}
+
+// A frame stands for its own byte or for the one before, which matters only at a function's start.
+bool names_another_function(const client::Frame &kernel, const oracle::Frame &truth) {
+    if (kernel.exact == truth.exact)
+        return false;
+    oracle::Frame claimed = truth;
+    claimed.exact = kernel.exact;
+    return claimed.function() != truth.function();
 }
 
 // Whether the kernel's frames are true as far as they go.
@@ -75,9 +83,10 @@ Verdict compare_with_truth(const client::Stack &kernel, const oracle::Stack &tru
         const std::string_view what = difference(kernel.frames[i], truth.frames[i]);
         if (!what.empty())
             return {Outcome::mismatch, i, text("the {} differ", what)};
-        if (truth.frames[i].interrupted && truth.frames[i].exact != kernel.frames[i].exact)
+        if (names_another_function(kernel.frames[i], truth.frames[i]))
             return {Outcome::mismatch, i,
-                    "one side has the instruction at this address, and the other the one before"};
+                    "one side has the function that starts at this address, and the other the one "
+                    "before"};
         if (kernel.frames[i].rule_source == RuleSource::fp)
             return {Outcome::guessed, i, "a frame pointer led on from here"};
     }

@@ -26,12 +26,6 @@ bool has_handler(int tid, int signal) {
     return caught >> (signal - 1) & 1;
 }
 
-siginfo_t signal_info(int tid) {
-    siginfo_t info{};
-    ptrace(PTRACE_GETSIGINFO, tid, nullptr, &info);
-    return info;
-}
-
 } // namespace
 
 SteppedThread::SteppedThread(Checker &checker, int tid, ShadowStack shadow)

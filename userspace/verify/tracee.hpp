@@ -5,6 +5,7 @@
 #include "verify/shadow_stack.hpp"
 
 #include <array>
+#include <csignal>
 #include <cstring>
 #include <optional>
 #include <string_view>
@@ -30,6 +31,8 @@ struct Breakpoint {
     std::string_view code;
     // How far past its first byte the thread stops.
     unsigned pc_advance;
+    // What it raises in a program that is not traced.
+    int untraced_signal = SIGTRAP;
 };
 
 extern const Breakpoint breakpoint;
@@ -65,6 +68,12 @@ template <typename Registers>
     if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &into) != 0)
         return std::nullopt;
     return registers;
+}
+
+[[nodiscard]] inline siginfo_t signal_info(int tid) {
+    siginfo_t info{};
+    ptrace(PTRACE_GETSIGINFO, tid, nullptr, &info);
+    return info;
 }
 
 // Up to eight bytes. Whole aligned words are read, so that the end of a mapping does no harm.

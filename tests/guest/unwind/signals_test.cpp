@@ -31,7 +31,6 @@ TEST(Signals, SframeAloneCrossesThemToo) {
     expect_cut(run.chain("siginfo"), 7, "no-rule");
 }
 
-// Each comes twice: to a plain handler, and to one with SA_SIGINFO.
 TEST(Signals, TrapAtTheEndOfAFunctionNamesThatFunction) {
     // After probe, handle and the trampoline.
     constexpr std::size_t trapping_frame = 3;

@@ -22,7 +22,11 @@
 	.endm
 
 /* DWARF operations that count 2 down to 0 with a backward branch, and leave nothing. */
+#ifdef __s390x__
+#define LOOP		0x32, 0x31, 0x1c, 0x12, 0x28, 0xff, 0xfa, 0x13
+#else
 #define LOOP		0x32, 0x31, 0x1c, 0x12, 0x28, 0xfa, 0xff, 0x13
+#endif
 #define LOOP_SIZE	8
 
 /* Fills an FDE with DW_CFA_GNU_args_size 0, which changes no rule. */

@@ -61,10 +61,12 @@ PastTrap is_past_trap_real_time(Memory &memory, std::uint64_t sp, std::uint64_t 
 }
 
 // This frame does not name its signal: setup_frame() stores r2 before it has put the number there.
-PastTrap is_past_trap_plain(Memory &memory, std::uint64_t, std::uint64_t saved_pc) {
-    // j .+2, which is __builtin_trap()
-    return memory.holds(saved_pc - 4, "\xa7\xf4\x00\x01"sv) ? PastTrap::yes : PastTrap::unknown;
+PastTrap is_past_trap_plain(Memory &, std::uint64_t, std::uint64_t) {
+    return PastTrap::unknown;
 }
+
+// Neither is an opcode. __builtin_trap() jumps to the second.
+constexpr std::string_view trap_endings[] = {"\x00\x00"sv, "\x00\x01"sv};
 
 constexpr unsigned boundaries[] = {0, 2};
 constexpr Trampoline trampolines[] = {
@@ -87,6 +89,7 @@ const Machine machine{
     .trampolines = trampolines,
     .plt_header_size = 0, // no part of a PLT touches r14 or r15
     .plt_stride = 2,
+    .trap_endings = trap_endings,
 };
 
 // Only what the C runtime's stubs are made of.

@@ -171,7 +171,7 @@ void set_register(int tid, unsigned number, std::uint64_t value) {
 
 } // namespace
 
-const Breakpoint breakpoint{{"\x00\x01", 2}, 2};
+const Breakpoint breakpoint{{"\x00\x01", 2}, 2, SIGILL};
 
 std::optional<Position> position_of(int tid) {
     return general_registers<Registers>(tid).transform([](const Registers &registers) {
