@@ -5,8 +5,15 @@
 namespace ustack::test {
 namespace {
 
-// The oracle cannot judge these, so they must not be where a fault could hide.
-constexpr std::uint64_t max_corrected_percent = 2;
+// The share of stacks that the oracle cannot judge, because the module has corrected a false row.
+#ifdef __aarch64__
+// Here that is every stack through the lazy resolver.
+constexpr double usually_corrected = 0.02;
+#else
+constexpr double usually_corrected = 0.001;
+#endif
+// In libgcc's last function of a throw, or in OpenSSL's assembly.
+constexpr double often_corrected = usually_corrected + 0.01;
 
 struct Totals {
     std::uint64_t stacks = 0;
@@ -14,8 +21,13 @@ struct Totals {
     std::uint64_t corrected = 0;
     Json stops = Json::array();
 
+    // Of the stacks that the oracle can judge.
     [[nodiscard]] double share() const {
-        return static_cast<double>(complete) / static_cast<double>(stacks);
+        return static_cast<double>(complete) / static_cast<double>(stacks - corrected);
+    }
+
+    void expect_corrected_at_most(double most) const {
+        EXPECT_LE(static_cast<double>(corrected), most * static_cast<double>(stacks) + 2);
     }
 };
 
@@ -35,16 +47,17 @@ Totals sample(const Words &command, std::uint64_t wanted, const Words &options =
     }
     std::cout << totals.complete << " of " << totals.stacks << " complete, " << totals.corrected
               << " corrected; the rest: " << totals.stops << '\n';
-    EXPECT_LE(totals.corrected, totals.stacks * max_corrected_percent / 100);
     return totals;
 }
 
-void expect_nearly_all_complete(const Words &command, double target = 0.999) {
+void expect_nearly_all_complete(const Words &command, double corrected = usually_corrected) {
+    constexpr double target = 0.999;
     Totals totals = sample(command, 2000);
     // At that size the target allows two stacks, so chance can decide. More samples settle it.
     if (totals.share() < target)
         totals = sample(command, 10000, {}, totals);
     EXPECT_GE(totals.share(), target);
+    totals.expect_corrected_at_most(corrected);
 }
 
 TEST(StockPrograms, Python) {
@@ -76,13 +89,7 @@ TEST(StockPrograms, Xz) {
 }
 
 TEST(StockPrograms, ThreadsThatThrow) {
-#ifdef __aarch64__
-    // libgcc overwrites its own return address 1,100 instructions before it jumps to a landing
-    // pad, and the 0.2% of the samples that fall there are short.
-    expect_nearly_all_complete({program("throwing")}, 0.995);
-#else
-    expect_nearly_all_complete({program("throwing")});
-#endif
+    expect_nearly_all_complete({program("throwing")}, often_corrected);
 }
 
 // That the run is clean means that the oracle confirms each stop: a hole, or an unsupported shape.
@@ -99,12 +106,15 @@ TEST(StockPrograms, OpensslStopsOnlyWhereTheTablesDo) {
                         testing::AnyOf("no-rule", "unsupported-rule"));
     }
     EXPECT_GT(totals.complete, 0U);
+    totals.expect_corrected_at_most(often_corrected);
 }
 
 const Words short_processes{"sh", "-c", "for i in $(seq 200); do /bin/true; done"};
 
 TEST(ShortProcesses, UnderTheClock) {
-    EXPECT_GE(sample(short_processes, 1000).share(), 0.99);
+    const Totals totals = sample(short_processes, 1000);
+    EXPECT_GE(totals.share(), 0.99);
+    totals.expect_corrected_at_most(usually_corrected);
 }
 
 // Page faults stop at the first byte of _init and its kin, and all over the loader.
@@ -112,6 +122,7 @@ TEST(ShortProcesses, AtEveryPageFault) {
     const Totals totals =
         sample({"sh", "-c", "for i in $(seq 10); do /bin/true; done"}, 1, {"-e", "page-faults"});
     EXPECT_GE(totals.share(), 0.99);
+    totals.expect_corrected_at_most(usually_corrected);
 }
 
 } // namespace
