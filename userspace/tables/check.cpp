@@ -8,6 +8,7 @@
 #include "tables/compare.hpp"
 #include "tables/rule_text.hpp"
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <fts.h>

@@ -43,7 +43,7 @@ PastTrap is_past_trap(Memory &, std::uint64_t, std::uint64_t) {
 }
 
 // VG, the number of 64-bit granules in an SVE vector. Every process starts with the same length.
-std::optional<std::uint64_t> constant_register(std::uint64_t number) {
+std::optional<std::uint64_t> vector_granules(std::uint64_t number) {
     constexpr std::uint64_t vg = 46;
     const int length = number == vg ? prctl(PR_SVE_GET_VL) : -1;
     if (length < 0)
@@ -125,7 +125,7 @@ const Machine machine{
     .trampolines = trampolines,
     .plt_header_size = 32,
     .plt_stride = 4,
-    .constant_register = constant_register,
+    .constant_register = vector_granules,
 };
 
 // The vDSO is compiled code with no tables, so this follows any instruction.
