@@ -14,7 +14,7 @@ using Kind = ShadowStack::Kind;
 
 // The thread is stopped, so only a very slow machine makes the module wait.
 constexpr std::uint32_t snapshot_timeout_ms = USTACK_MAX_HOLD_MS;
-// The longest switch that we know, libgcc's on arm64, takes 1,100.
+// The longest switch that we know, libgcc's on arm64, takes under 2,000.
 constexpr std::uint64_t max_switch_steps = 4096;
 // Evidence takes some 200 KiB.
 constexpr std::size_t max_waiting_evidence = 256;
@@ -229,11 +229,16 @@ void StepChecker::follow_branch(const ShadowStack::Node *from, std::uint64_t pc,
     using enum ShadowStack::Arrival;
     if (arrival == in_same_chain)
         return;
+    // The frame that a landing pad lies in may also be shown at the call that it was making.
+    const ShadowStack::Node *call = from;
+    while (call && call->parent != shadow.top())
+        call = call->parent;
     waiting_.remove_if([&](const Waiting &waiting) {
         const std::optional depth = depth_of(from, waiting.top);
         if (!depth || *depth >= waiting.finding.verdict.frame)
             return false;
         return report_if_target(waiting, *depth + 1, pc, shadow, space) ||
+               (call && report_if_target(waiting, *depth + 1, call->resume.pc, shadow, space)) ||
                (arrival == in_other_context &&
                 report_if_target(waiting, *depth + 1, std::nullopt, shadow, space));
     });

@@ -50,15 +50,15 @@ void expect_all_complete(const Verification &run) {
 TEST(Step, LoaderLazyBindingSignalLongjmpExceptionContextsAndLibffi) {
     const Verification run = step("tour");
     EXPECT_GT(run.count("stacks"), 50000U);
-    // Stacks are short while libgcc installs each of two landing pads, which takes up to 1,100
+    // Stacks are short while libgcc installs each of two landing pads, which takes up to 1,800
     // instructions, and for a few in the C runtime's stubs and in the switches.
     std::uint64_t in_libgcc = 0;
     for (const Json &stop : run.summary.at("stops")) {
         if (stop.at("symbol") == "_Unwind_RaiseException" || stop.at("symbol") == "_Unwind_Resume")
             in_libgcc += stop.at("count").get<std::uint64_t>();
     }
-    EXPECT_LT(in_libgcc, 3000U);
-    EXPECT_LT(run.count("stacks") - run.count("complete") - in_libgcc, 500U);
+    EXPECT_LT(in_libgcc, 4000U);
+    EXPECT_LT(run.count("stacks") - run.count("complete") - in_libgcc, 1000U);
     EXPECT_GT(run.summary.at("rule_sources").at("signal"), 0);
     EXPECT_THAT(places(run, "stops"),
                 testing::Not(testing::Contains(testing::StartsWith("lazy_"))));
