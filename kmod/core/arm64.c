@@ -48,7 +48,7 @@ static const struct ustack_signal_layout signal_frame = {
 #define BR_X17		WORD(0xd61f0220, 0)
 #define RET		WORD(0xd65f03c0, 0)
 #define BR_ANY		WORD(0xd61f0000, 0x000003e0)
-#define CBZ_PAST_TWO	WORD(0xb4000060, 0x0000001f)
+#define CBZ_ANY		WORD(0xb4000000, 0x00ffffff)
 #define ADD_SP_REGISTER	WORD(0x8b2063ff, 0x001f0000)
 #define ADD_SP_X4	WORD(0x8b2463ff, 0)
 #define LDP_X0_X1_CONTEXT WORD(0xa94b8400, 0)
@@ -87,7 +87,7 @@ static const struct ustack_rule at_return = ENTRY_RULE;
 
 static const struct ustack_pattern corrections[] = {
 	/* libgcc leaves for a landing pad with its target's x30, and then its SP. */
-	{ { CBZ_PAST_TWO, ADD_SP_REGISTER, BR_ANY }, .alignment = 4, .frame = &ustack_false_row },
+	{ { CBZ_ANY, ADD_SP_REGISTER, BR_ANY }, .alignment = 4, .frame = &ustack_false_row },
 	{ { ADD_SP_X4, RET }, .alignment = 4, .frame = &ustack_false_row },
 	/* glibc's setcontext() has overwritten the register that its row counts from. */
 	{ { LDP_X0_X1_CONTEXT, BR_X16 }, .alignment = 4, .first = 1, .frame = &at_return },
