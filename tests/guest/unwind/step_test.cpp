@@ -105,11 +105,14 @@ TEST(Step, TrapsAndWildCalls) {
 }
 
 #ifdef __x86_64__
+// With so small a key, the routine that moves SP without saying so comes within these steps.
 TEST(Step, OpensslsRsa) {
     const Verification run =
-        step_command({"openssl", "speed", "-seconds", "1", "rsa2048"},
-                     {"--function", "BN_mod_exp_mont_consttime", "--max-steps", "20000"});
-    EXPECT_EQ(run.count("stacks"), 20000U);
+        step_command({"openssl", "genrsa", "-out", "/dev/null", "640"},
+                     {"--function", "BN_mod_exp_mont_consttime", "--max-steps", "40000"});
+    EXPECT_EQ(run.count("stacks"), 40000U);
+    EXPECT_GT(run.summary.at("ends").at("unsupported-rule"), 0);
+    EXPECT_GT(run.count("complete"), 38000U);
 }
 #endif
 
