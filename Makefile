@@ -18,7 +18,7 @@ else
 cells := $(if $(FILTER),host) $(arch)-$(kernel)
 endif
 
-.PHONY: all module target demo test matrix stress bench fuzz lint format install package test-install clean help
+.PHONY: all module target demo test matrix stress plant-bugs bench fuzz lint format install package test-install clean help
 .NOTPARALLEL:
 
 all: ## Build all that vm/run needs, into build/ [ARCH= KERNEL=]
@@ -46,6 +46,9 @@ matrix: ## Run the guest suites on three architectures and two kernels [FILTER=]
 stress: ## Stress the module, on the debug kernel and two stock ones [ARCH= KERNEL= SECONDS= SEED= FILTER= SIZE= CPUS=]
 	@DURATION='$(SECONDS)' scripts/stress \
 	    $(if $(ARCH)$(KERNEL)$(KERNEL_TREE),$(arch)-$(kernel),x86_64-debug x86_64-7.2 s390x-7.2)
+
+plant-bugs: ## Show that the guest suites catch bugs planted in the module [FILTER=]
+	@scripts/plant-bugs
 
 bench: ## Measure ustack beside its peers [ARCH= FILTER=]
 	@scripts/bench $(or $(ARCH),host x86_64 s390x)
