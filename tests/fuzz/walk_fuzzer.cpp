@@ -41,9 +41,10 @@ public:
         for (std::size_t i = input.ConsumeIntegral<u8>(); i > 0; --i)
             stack_.at(i) = arch->big_endian ? std::byteswap(word()) : word();
         // So that a walk gets past its first frame before the fuzzer has found a call.
-        const std::array<u8, 4> calls = arch->big_endian      ? std::array<u8, 4>{13, 0xe1, 13, 0xe1}
-                                        : arch->link_register ? std::array<u8, 4>{0, 0, 0x3f, 0xd6}
-                                                              : std::array<u8, 4>{0xff, 0xd0, 0xff, 0xd0};
+        const std::array<u8, 4> calls = arch->big_endian ? std::array<u8, 4>{13, 0xe1, 13, 0xe1}
+                                        : arch->link_register
+                                            ? std::array<u8, 4>{0, 0, 0x3f, 0xd6}
+                                            : std::array<u8, 4>{0xff, 0xd0, 0xff, 0xd0};
         for (std::size_t at = 0; at < code_size; ++at)
             code_.at(at) = calls.at(at % calls.size());
         input.ConsumeData(code_.data(), code_.size());
@@ -152,7 +153,8 @@ const ustack_walk_ops Process::callbacks{
                 rule->origin = USTACK_FROM_EH_FRAME;
         },
     .read_code =
-        [](ustack_walk *walk, const ustack_mapping *mapping, u64 address, void *to, size_t bytes, bool) {
+        [](ustack_walk *walk, const ustack_mapping *mapping, u64 address, void *to, size_t bytes,
+           bool) {
             require(address >= mapping->start && address + bytes <= mapping->end,
                     "code is read within its mapping");
             std::memcpy(to, static_cast<Process *>(walk)->code_.data() + (address - code_start),

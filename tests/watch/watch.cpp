@@ -4,8 +4,8 @@
 
 #include <csignal>
 #include <dlfcn.h>
-#include <sys/syscall.h>
 #include <sys/mount.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>

@@ -253,10 +253,9 @@ const ustack_walk_ops Player::State::callbacks{
            bool from_file) noexcept {
             return self(walk).read_code(*mapping, address, to, size, from_file);
         },
-    .read_file = [](ustack_walk *walk, const ustack_mapping *mapping, u64 offset, void *to,
-                    size_t size) noexcept {
-        return self(walk).read_file(*mapping, offset, to, size);
-    },
+    .read_file =
+        [](ustack_walk *walk, const ustack_mapping *mapping, u64 offset, void *to,
+           size_t size) noexcept { return self(walk).read_file(*mapping, offset, to, size); },
     .original_return =
         [](ustack_walk *walk, u32 nth, u64, u64 *address) noexcept {
             const std::vector<std::uint64_t> &all = self(walk).scene_.start.displaced_returns;

@@ -156,7 +156,8 @@ void compare_with_libdw(const std::string &path, Tally &tally) {
             Dwarf_Addr end = last;
             bool same = hole;
             if (dwarf_cfi_addrframe(cfi.get(), pc, &frame) == 0) {
-                // Expression tests the evaluator; these rows are counted, to bound what is left out.
+                // Expression tests the evaluator; these rows are counted, to bound what is left
+                // out.
                 const bool unsupported = row.rule.kind == USTACK_KIND_UNSUPPORTED ||
                                          row.rule.cfa_kind == USTACK_CFA_EXPRESSION;
                 dwarf_frame_info(frame, nullptr, &end, nullptr);

@@ -55,7 +55,7 @@ TEST(EhFrame, ShapesOfX86) {
          {".cfi_escape 0x10,12,1,0x30", "cfa=sp+8 ra=[cfa-8]"},
          {".cfi_escape 0x10,6,1,0x30", "cfa=sp+8 ra=[cfa-8] fp=[expression@"},
          {".cfi_escape 0x16,16,1,0x30", "cfa=sp+8 ra=expression@"},
-{".cfi_escape 0x10,16,0", bad_ra},
+         {".cfi_escape 0x10,16,0", bad_ra},
          {".cfi_same_value rip", bad_ra},
          {".cfi_register rip,40", bad_ra},
          {".cfi_escape 0xf,4,0x77,8,6,6", "cfa=expression@"},
@@ -66,7 +66,7 @@ TEST(EhFrame, ShapesOfX86) {
          {".cfi_def_cfa_offset 0x7fffffff", "cfa=sp+2147483647 "},
          {".cfi_def_cfa_offset 0x80000000", bad_cfa},
          {".cfi_register rsp,r8", "cfa=sp+8 ra=[cfa-8] sp=r8"},
-{".cfi_undefined rsp", "unsupported (the stack pointer"}});
+         {".cfi_undefined rsp", "unsupported (the stack pointer"}});
 }
 
 TEST(EhFrame, ShapesOfS390xAndArm64) {

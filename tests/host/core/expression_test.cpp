@@ -97,8 +97,9 @@ TEST(Expression, ThatIsMalformedOrPastItsBudgetIsUnsupported) {
     for (const std::string &bytes : std::initializer_list<std::string>{
              repeated("0x96", USTACK_MAX_EXPRESSION_STEPS - 4),
              repeated("0x12", USTACK_MAX_EXPRESSION_DEPTH - 1),
-             repeated("0x96", USTACK_MAX_EXPRESSION - 5), "0x2f,0xfd,0xff", "0x31,0x2f,99,0", "0x22",
-             "0x31,0x30,0x1b", "0x31,0x30,0x1d", "0x31,0x31,0xe0", "0x77,0,0x94,9", "0x92,46,0"})
+             repeated("0x96", USTACK_MAX_EXPRESSION - 5), "0x2f,0xfd,0xff", "0x31,0x2f,99,0",
+             "0x22", "0x31,0x30,0x1b", "0x31,0x30,0x1d", "0x31,0x31,0xe0", "0x77,0,0x94,9",
+             "0x92,46,0"})
         EXPECT_EQ(end_of(bytes), End::unsupported_rule) << bytes;
     EXPECT_EQ(end_of("0x30,6"), End::unreadable_stack);
 }

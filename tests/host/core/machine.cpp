@@ -114,9 +114,10 @@ void Machine::write(std::uint64_t address, const std::vector<std::uint8_t> &byte
 }
 
 void Machine::call_before(std::uint64_t address) {
-    const std::vector<std::uint8_t> call = !arch->link_register ? std::vector<std::uint8_t>{0xff, 0xd0}
-                                           : arch->big_endian ? std::vector<std::uint8_t>{0x0d, 0xe1}
-                                                              : std::vector<std::uint8_t>{0, 0, 0x3f, 0xd6};
+    const std::vector<std::uint8_t> call =
+        !arch->link_register ? std::vector<std::uint8_t>{0xff, 0xd0}
+        : arch->big_endian   ? std::vector<std::uint8_t>{0x0d, 0xe1}
+                             : std::vector<std::uint8_t>{0, 0, 0x3f, 0xd6};
     write(address - call.size(), call);
 }
 

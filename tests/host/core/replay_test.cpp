@@ -70,14 +70,15 @@ TEST_F(Replay, ShowsEachLookupRuleAndRead) {
     EXPECT_EQ(outcome.status, 1) << outcome;
     for (const char *line :
          {"frame 0: pc 0x3ff000004de /lib/f.so+0x4de, sp 0x3ffffff0000",
-          "lookup  offset 0x4de in .sframe",
-          "rule    cfa=sp+480 ra=[cfa-48] from sframe", "read    [0x3ffffff01b0] = 0x3ff000005f4",
-          "kernel: the same frames", "oracle: differs at #1"})
+          "lookup  offset 0x4de in .sframe", "rule    cfa=sp+480 ra=[cfa-48] from sframe",
+          "read    [0x3ffffff01b0] = 0x3ff000005f4", "kernel: the same frames",
+          "oracle: differs at #1"})
         EXPECT_THAT(outcome.out, HasSubstr(line));
     EXPECT_THAT(run_ustack({"replay", "--sources", "eh_frame", path}).out,
                 HasSubstr("oracle: the same frames"));
-    EXPECT_THAT(run_ustack({"replay", "--sources", "sframe,eh_frame", path}).out,
-                testing::AllOf(HasSubstr("oracle: the same frames"), HasSubstr("differs from .eh_frame")));
+    EXPECT_THAT(
+        run_ustack({"replay", "--sources", "sframe,eh_frame", path}).out,
+        testing::AllOf(HasSubstr("oracle: the same frames"), HasSubstr("differs from .eh_frame")));
     EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms{0600});
 }
 
@@ -129,8 +130,8 @@ TEST_F(Replay, UnknownRecordsAndTrailingFieldsAreSkipped) {
 
 // Its return addresses were made up and follow no call, so today's walk refuses the first.
 TEST(SavedReplays, OneOfVersion1OpensWhole) {
-    const Outcome outcome =
-        run_ustack({"replay", "--sources", "eh_frame", in_checkout("tests/samples/version1.replay")});
+    const Outcome outcome = run_ustack(
+        {"replay", "--sources", "eh_frame", in_checkout("tests/samples/version1.replay")});
     for (const char *line :
          {"rule    cfa=sp+320 ra=[cfa-48] from eh_frame", "read    [0x3ffffff0110] = 0x3ff0000058a",
           "end: bad-return-address", "kernel: differs at #1, where it has 0x3ff000005f4",

@@ -27,10 +27,10 @@ struct Return : Machine {
 
 // Whether the address after `instruction` is taken for a return address.
 bool passes_after(const ustack_arch &arch, const std::string &instruction) {
-    const Image image = Image::function(
-        text("{}\n.fill 16,1,0\n{}\n.globl after\nafter: .fill 16,1,0",
-             &arch == &ustack_arch_arm64 ? ".arch armv8.3-a" : "", instruction),
-        arch.name);
+    const Image image =
+        Image::function(text("{}\n.fill 16,1,0\n{}\n.globl after\nafter: .fill 16,1,0",
+                             &arch == &ustack_arch_arm64 ? ".arch armv8.3-a" : "", instruction),
+                        arch.name);
     Return machine(arch);
     machine.map(Return::library, image);
     const std::uint64_t after = Return::library + image.offset(image.address("after"));
@@ -78,7 +78,8 @@ TEST(ReturnAddress, NeverPassesUnread) {
     Return machine(ustack_arch_x86_64);
     machine.call_before(Return::caller);
     machine.code_ends = Return::caller - 16;
-    EXPECT_EQ(machine.walk(Return::callee), (Walked{{Return::callee}, End::table_unavailable, "!-"}));
+    EXPECT_EQ(machine.walk(Return::callee),
+              (Walked{{Return::callee}, End::table_unavailable, "!-"}));
 }
 
 TEST(ReturnAddress, MayFollowACallThatOnlyThisProcessHas) {
