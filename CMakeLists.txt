@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Everything but the module, for one architecture. The Makefile drives this.
 cmake_minimum_required(VERSION 3.28)
-project(ustack VERSION 1.0.0 LANGUAGES C CXX ASM)
+project(ustack VERSION 2.0.0 LANGUAGES C CXX ASM)
 
 option(USTACK_TESTS "Build the tests and their programs" ON)
 option(USTACK_WERROR "Treat warnings as errors" ON)
