@@ -204,6 +204,8 @@ int ustack_write_stack(struct ustack_session *session, struct task_struct *task,
 	record->reserved = 0;
 	record->process_start = process_start(task);
 	record->exec_id = READ_ONCE(task->self_exec_id);
+	record->uid = __kuid_val(task_euid(task));
+	record->reserved2 = 0;
 	ustack_name_task(session, task, &record->pid, &record->tid, record->comm);
 	copy_frames((struct ustack_frame *)(record + 1), trace->frames, trace->nr);
 	ustack_record_end(session, &record->header, USTACK_RECORD_STACK, sizeof(*record), extra);

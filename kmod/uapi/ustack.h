@@ -161,6 +161,8 @@ struct ustack_stack_record {
 	/* When the process was created. With pid, it tells a process from every other. */
 	__u64 process_start;
 	__u64 exec_id;		/* differs after each execve of the process */
+	__u32 uid;		/* effective, in the initial user namespace */
+	__u32 reserved2;
 };
 
 #define USTACK_OBJECT_FILE	1

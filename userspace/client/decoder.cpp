@@ -103,7 +103,8 @@ Result<> Decoder::decode_stack(const RawRecord &raw, const Handlers &handlers) {
                 .comm = comm_of(record.comm),
                 .end = static_cast<End>(record.end),
                 .process_start = record.process_start,
-                .exec_id = record.exec_id};
+                .exec_id = record.exec_id,
+                .uid = record.uid};
     stack.frames.reserve(record.nr_frames);
     const Object *named = nullptr;
     for (std::size_t i = 0; i < record.nr_frames; ++i) {

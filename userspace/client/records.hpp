@@ -54,6 +54,7 @@ struct Stack {
     // With `pid`, these tell a process, and the program that it runs, from every other.
     std::uint64_t process_start = 0;
     std::uint64_t exec_id = 0;
+    std::uint32_t uid = 0;
 };
 
 // A trigger fired. The fields are those of ustack_event_record.

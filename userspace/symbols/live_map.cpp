@@ -68,7 +68,8 @@ Result<std::size_t> hash_before(const PerfMapFile &file, std::uint64_t offset) {
 
 LiveMap::LiveMap(Finder &finder, const client::Stack &stack, const LiveMap *previous)
     : finder_(&finder), pid_(stack.pid), tid_(stack.tid), start_(stack.process_start),
-      exec_id_(stack.exec_id), not_before_(wall_time(start_)), own_pid_(stack.pid) {
+      exec_id_(stack.exec_id), not_before_(wall_time(start_)), own_pid_(stack.pid),
+      uid_(stack.uid) {
     identify(open_folder(AT_FDCWD, text("/proc/{}", pid_)));
     if (previous == nullptr || previous->is_of(stack))
         return;

@@ -56,7 +56,7 @@ private:
     std::int64_t not_before_;
     // As the process's own PID namespace numbers it.
     std::uint32_t own_pid_;
-    std::uint32_t uid_ = 0;
+    std::uint32_t uid_;
     // Another process has its pid now, and so its map.
     bool superseded_ = false;
     bool ended_ = false;

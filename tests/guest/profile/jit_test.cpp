@@ -125,6 +125,11 @@ TEST_F(Jit, OnlyTheProcessesUserAndRootCanNameItsFrames) {
     EXPECT_THAT(sampled(), ElementsAre("planted", "planted"));
 }
 
+TEST_F(Jit, AUsersMapCountsEvenIfItsProcessEndedUnseen) {
+    EXPECT_THAT(names_from("kill -STOP $PPID; jit user 1000 list own call; kill -CONT $PPID"),
+                ElementsAre("own"));
+}
+
 TEST_F(Jit, CodeInAMemfdIsNamedOrElseTheWarningSaysWhatItNeeds) {
     EXPECT_THAT(names_from("jit memfd list shared call"), ElementsAre("shared"));
     EXPECT_THAT(names_from("jit memfd call"), ElementsAre("?"));

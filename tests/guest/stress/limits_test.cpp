@@ -115,5 +115,25 @@ TEST_P(Limit, OnFiles) {
     EXPECT_LT(counters().objects, 128U);
 }
 
+TEST_P(Limit, OnHeldFiles) {
+    const TemporaryFolder folder;
+    Watch watch({.flags = USTACK_SETUP_FILES, .hold_ms = USTACK_MAX_HOLD_MS});
+    auto is_held = [&, file = 0] mutable {
+        const std::string path = folder / std::to_string(file++);
+        std::filesystem::copy_file(Relay::build(256), path);
+        const Relay relay(path);
+        const client::Stack stack = watch.stack_of(std::cref(relay));
+        for (const client::Frame &frame : stack.frames) {
+            if (frame.object != nullptr && frame.object->path != path)
+                std::ignore = watch.session.release_file(*frame.object);
+        }
+        return relay.frame_in(stack).object->held;
+    };
+    for (unsigned i = 0; i < USTACK_MAX_HELD_FILES / 2; i++)
+        ASSERT_TRUE(is_held()) << i;
+    EXPECT_FALSE(is_held());
+    EXPECT_GT(must(watch.session.status()).dropped_files, 0U);
+}
+
 } // namespace
 } // namespace ustack::test
