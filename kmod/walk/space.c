@@ -136,6 +136,7 @@ bool ustack_spaces_enter(struct ustack_spaces *spaces, struct mm_struct *mm)
 	if (!same)
 		space = space_for(spaces, mm);
 	forget_old_versions(space);
+	/* A torn value only differs, which makes us look the paths up again. */
 	root = current->fs ? data_race(current->fs->root) : space->root;
 	if (space->generation != generation || !path_equal(&space->root, &root)) {
 		space->generation = generation;
