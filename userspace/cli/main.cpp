@@ -5,8 +5,10 @@
 #include "cli/help.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <span>
+#include <unistd.h>
 
 namespace ustack::cli {
 namespace {
@@ -23,6 +25,14 @@ void parse_literally(CLI::App &app, std::span<char *const> arguments) {
             option->transform(
                 [](const std::string &word) { return word.substr(0, word.find('\0')); });
     app.parse(reversed);
+}
+
+// ELF files and traces are mapped, and a read past the end of one that has shrunk raises SIGBUS.
+void on_lost_page(int /*signal*/) {
+    constexpr std::string_view message =
+        "ustack: a file was truncated, or its device failed, while it was being read\n";
+    std::ignore = write(STDERR_FILENO, message.data(), message.size());
+    _exit(exit_unusable);
 }
 
 Result<int> run(int argc, char **argv) {
@@ -66,6 +76,7 @@ Result<int> run(int argc, char **argv) {
 } // namespace ustack::cli
 
 int main(int argc, char **argv) {
+    (void)std::signal(SIGBUS, ustack::cli::on_lost_page);
     try {
         const ustack::Result<int> status = ustack::cli::run(argc, argv);
         if (status)

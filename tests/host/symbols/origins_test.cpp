@@ -315,6 +315,17 @@ TEST_F(Origins, ABuildIdOutsideTheSegmentsMayBeMissingFromARecording) {
     EXPECT_THAT(report(), IsUnnamed());
 }
 
+// The pipe fills, so most offsets are named after the first line has been read.
+TEST_F(Origins, AFileThatShrinksWhileItIsReadIsAnError) {
+    EXPECT_EQ(sh(text("cp '{0}' shrinking; "
+                      "{{ '{0}' symbolize --no-inline shrinking $(seq 100000 10 300000) || "
+                      "echo $? >status; }} | {{ read -r line; : >shrinking; cat >/dev/null; }}; "
+                      "cat status",
+                      staged("bin/ustack"))),
+              "2");
+    EXPECT_THAT(warnings, HasSubstr("was truncated"));
+}
+
 TEST_F(Origins, OneWithoutADisplayNameDoesNotCompile) {
     const std::string compile =
         "g++ -std=c++23 -fsyntax-only -x c++ origin.hpp 2>&1 || echo refused";
