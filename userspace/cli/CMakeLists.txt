@@ -12,6 +12,10 @@ ustack_fill_target(ustack USES
     verify
 )
 ustack_compile_as_one(ustack)
+# The linker takes each template from the first object that has it, so these serve the libraries too.
+if(NOT CMAKE_BUILD_TYPE)
+    target_compile_options(ustack PRIVATE -O2)
+endif()
 set_target_properties(ustack PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${USTACK_STAGE}/bin)
 # Loading libstdc++, libgcc_s and libm would be half of the start-up, which short profiles feel.
 target_link_options(ustack PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
