@@ -92,6 +92,16 @@ TEST_F(Caches, SeeAnotherLibraryAtTheSameAddress) {
         expect_walk(Relay(Relay::build(frame_size)), frame_size, Relay::build(frame_size));
 }
 
+// A first walk looks every rule up anyway, so only later rounds meet the other library's.
+TEST_F(Caches, KeepTwoLibrariesRulesForOneOffsetApart) {
+    const Relay small(Relay::build(256));
+    const Relay large(Relay::build(512));
+    for (int round = 0; round < 4; round++) {
+        expect_walk(small, 256, Relay::build(256));
+        expect_walk(large, 512, Relay::build(512));
+    }
+}
+
 TEST_F(Caches, SeeARewriteOfTheSameSizeAndModificationTime) {
     expect_walk(Relay(path), 256, path);
     const auto size = fs::file_size(path);
