@@ -93,7 +93,12 @@ TEST(Step, HandWrittenCoroutines) {
 #ifndef __aarch64__
 TEST(Step, Thunks) {
     const Verification run = step("thunks");
+#ifdef __x86_64__
+    expect_all_complete(run);
+#else
+    // Only the thunk that returns through r14 has a known caller.
     EXPECT_GT(run.count("complete"), run.count("stacks") / 2);
+#endif
 }
 #endif
 
