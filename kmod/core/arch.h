@@ -90,6 +90,8 @@ struct ustack_arch {
 
 	/* An instruction after which a trap leaves the PC, and which no code runs past. */
 	const struct ustack_pattern *traps;
+	/* The same, if it traps; but code may run past it, or other instructions may end like it. */
+	const struct ustack_pattern *possible_traps;
 	/* A bit for each signal whose exceptions leave the PC after their instruction. */
 	u32 signals_after_instruction;
 	/* Where the signal frame has a trap number: that of the instruction in @traps. */

@@ -24,6 +24,37 @@ static bool just_arrived(struct ustack_walk *walk, const struct ustack_mapping *
 	       target == registers->pc;
 }
 
+/* Whether @rule says that its function has saved nothing, and has not moved SP. */
+static bool is_untouched(const struct ustack_arch *arch, const struct ustack_rule *rule)
+{
+	return rule->kind == USTACK_KIND_STEP && rule->cfa_offset == arch->cfa_bias &&
+	       rule->saved[USTACK_TRACK_RA].kind == USTACK_PLACE_SAME;
+}
+
+static struct ustack_rule rule_at(struct ustack_walk *walk, struct ustack_site *site, u64 address)
+{
+	struct ustack_rule rule = { .kind = USTACK_KIND_HOLE };
+
+	walk->ops->find_rule(walk, site->mapping, address + site->mapping->bias, walk->tables, &rule);
+	site->cacheable &= rule.kind != USTACK_KIND_UNAVAILABLE;
+	return rule;
+}
+
+/* No instruction that may trap takes a frame down, so if one is gone after it, its function ends. */
+static bool follows_possible_trap(struct ustack_walk *walk, struct ustack_site *site)
+{
+	const struct ustack_arch *arch = walk->arch;
+	struct ustack_rule before, after;
+
+	if (!arch->possible_traps || site->mapping->kind != USTACK_MAPPING_TABLES ||
+	    !ustack_site_pattern(walk, site, arch->possible_traps))
+		return false;
+	before = rule_at(walk, site, walk->state.registers.pc - 1);
+	after = rule_at(walk, site, walk->state.registers.pc);
+	return before.kind == USTACK_KIND_STEP && !is_untouched(arch, &before) &&
+	       is_untouched(arch, &after);
+}
+
 bool ustack_follows_trap(struct ustack_walk *walk, struct ustack_site *site)
 {
 	const struct ustack_arch *arch = walk->arch;
@@ -37,7 +68,7 @@ bool ustack_follows_trap(struct ustack_walk *walk, struct ustack_site *site)
 		site->cacheable &= cause != USTACK_CAUSE_NO_TRAP;
 		return false;
 	}
-	if (!ustack_site_pattern(walk, site, arch->traps))
+	if (!ustack_site_pattern(walk, site, arch->traps) && !follows_possible_trap(walk, site))
 		return false;
 	site->cacheable = false;
 	return !just_arrived(walk, site->mapping);
@@ -47,13 +78,6 @@ static void correct(struct ustack_site *site, const struct ustack_rule *rule)
 {
 	site->rule = *rule;
 	site->flags |= USTACK_WALK_CORRECTED;
-}
-
-/* Whether @rule says that its function has saved nothing, and has not moved SP. */
-static bool is_untouched(const struct ustack_arch *arch, const struct ustack_rule *rule)
-{
-	return rule->kind == USTACK_KIND_STEP && rule->cfa_offset == arch->cfa_bias &&
-	       rule->saved[USTACK_TRACK_RA].kind == USTACK_PLACE_SAME;
 }
 
 /* All corrections are for such rows, which spares reading the code of most functions. */
@@ -74,14 +98,12 @@ static bool has_no_frame(const struct ustack_arch *arch, const struct ustack_rul
 static void skip_landing_pad(struct ustack_walk *walk, struct ustack_site *site)
 {
 	const struct ustack_code *code = ustack_site_code(walk, site);
-	struct ustack_rule next = { .kind = USTACK_KIND_HOLE };
 	u32 size = code && code->after >= 4 ? walk->arch->landing_pad(code->bytes + code->before) : 0;
+	struct ustack_rule next;
 
 	if (!size)
 		return;
-	walk->ops->find_rule(walk, site->mapping, code->pc + size + site->mapping->bias, walk->tables,
-			     &next);
-	site->cacheable &= next.kind != USTACK_KIND_UNAVAILABLE;
+	next = rule_at(walk, site, code->pc + size);
 	if ((next.kind == USTACK_KIND_STEP || next.kind == USTACK_KIND_OUTERMOST) &&
 	    !is_untouched(walk->arch, &next))
 		correct(site, &next);

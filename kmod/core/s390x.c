@@ -148,6 +148,21 @@ static const struct ustack_pattern traps[] = {
 	{}
 };
 
+#define ENDING_IN(...)	{ { { __VA_ARGS__ } }, .alignment = 2, .first = 1, .past_end = true }
+
+static const struct ustack_pattern possible_traps[] = {
+	/* No opcode, as in glibc's abort(). */
+	ENDING_IN(2, { 0, 0 }),
+	/* dsgr and dsgfr; dlgr and dlr. */
+	ENDING_IN(4, { 0xb9, 0x0d }, { 0, 0x10, 0, 0xff }),
+	ENDING_IN(4, { 0xb9, 0x87 }, { 0, 0x10, 0, 0xff }),
+	/* Compare and trap: cgrt and clgrt; crt and clrt; those with an immediate. */
+	ENDING_IN(4, { 0xb9, 0x60 }, { 0, 0x01, 0xf0, 0xff }),
+	ENDING_IN(4, { 0xb9, 0x72 }, { 0, 0x01, 0xf0, 0xff }),
+	ENDING_IN(6, { 0xec, 0, 0, 0, 0, 0x70 }, { 0, 0xf0, 0xff, 0xff, 0xf0, 0x03 }),
+	{}
+};
+
 /* Relative operands count halfwords from the start of their instruction. */
 static s64 relative16(const u8 *code)
 {
@@ -258,6 +273,7 @@ const struct ustack_arch ustack_arch_s390x = {
 	/* Every register that a callee may save, and two contexts of 392 bytes each. */
 	.eh_return = { .among = 0xff00ffc0, .saved = 0xff00ffc0, .size = 1024, .saved_sp = -40 },
 	.traps = traps,
+	.possible_traps = possible_traps,
 	.signals_after_instruction = 1 << SIGNAL_ILL | 1 << SIGNAL_TRAP | 1 << SIGNAL_FPE,
 	.call_before = call_before,
 	.instruction_alignment = 2,

@@ -11,18 +11,16 @@ struct trap {
     const char *name;
     void (*function)(long zero);
     long signal;
-    // Nothing in the frame of a plain handler shows that this instruction has trapped.
-    long needs_siginfo;
 };
 
 // In machine/traps.S.
 extern const struct trap traps[];
 
 static long not_code[2];
-static const struct trap wild_calls[] = {{"null", NULL, SIGSEGV, 0},
-                                         {"unmapped", (void (*)(long))0x1230, SIGSEGV, 0},
-                                         {"data", (void (*)(long))not_code, SIGSEGV, 0},
-                                         {NULL, NULL, 0, 0}};
+static const struct trap wild_calls[] = {{"null", NULL, SIGSEGV},
+                                         {"unmapped", (void (*)(long))0x1230, SIGSEGV},
+                                         {"data", (void (*)(long))not_code, SIGSEGV},
+                                         {NULL, NULL, 0}};
 
 static const struct chain *interrupted;
 static const char *scenario;
@@ -55,8 +53,7 @@ int main(int argc, char **argv) {
     for (const struct trap *trap = strcmp(argv[1], "wild") == 0 ? wild_calls : traps; trap->name;
          ++trap) {
         scenario = argc == 2 ? trap->name : NULL;
-        if (!trap->needs_siginfo)
-            run(trap, 0, &here);
+        run(trap, 0, &here);
         run(trap, SA_SIGINFO, &here);
     }
     return 0;

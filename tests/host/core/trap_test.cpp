@@ -56,6 +56,29 @@ TEST(Trap, IsKnownByItsInstructionWhereTheFrameHasNoSiginfo) {
     EXPECT_FALSE(machine.finds_trapper());
 }
 
+TEST(Trap, IsKnownByAnInstructionThatMayTrapAndAFrameThatEndsThere) {
+    const auto is_trap = [](const std::vector<std::uint8_t> &instruction, int frame_size) {
+        Trapped machine(ustack_arch_s390x, instruction, {0x0a, 0x77}, 184, 312);
+        machine.describe(bystander - 16, step(15, 160 + frame_size, 0));
+        machine.describe(bystander, step(15, 160, 0));
+        machine.walk(restorer);
+        return (machine.found.at(1).flags & USTACK_WALK_EXACT) == 0;
+    };
+    // .word 0, dsgr, dlr, cgrte, clrtl, cgite
+    const std::vector<std::uint8_t> instructions[] = {{0, 0},
+                                                      {0xb9, 0x0d, 0, 0x42},
+                                                      {0xb9, 0x97, 0, 0x42},
+                                                      {0xb9, 0x60, 0x80, 0x23},
+                                                      {0xb9, 0x73, 0x40, 0x23},
+                                                      {0xec, 0x20, 0, 0, 0x80, 0x70}};
+    for (const auto &instruction : instructions) {
+        EXPECT_TRUE(is_trap(instruction, 160));
+        EXPECT_FALSE(is_trap(instruction, 0));
+    }
+    // aghi %r15,160
+    EXPECT_FALSE(is_trap({0xa7, 0xfb, 0, 160}, 160));
+}
+
 TEST(Trap, NeedsBothInt3AndItsNumberOnX86) {
     Trapped machine(ustack_arch_x86_64, {0xcc}, {0xb8, 15, 0, 0, 0, 15, 5}, 168, 160);
     EXPECT_FALSE(machine.finds_trapper());

@@ -5,7 +5,7 @@
  */
 #include "function.inc"
 
-	.macro	trap name, signal, instruction, needs_siginfo=0
+	.macro	trap name, signal, instruction
 begin \name
 #if defined(__x86_64__)
 	sub	$24, %rsp
@@ -33,7 +33,7 @@ end bystander_of_\name
 1:	.asciz	"\name"
 	.popsection
 	.pushsection .data
-	.quad	1b, \name, \signal, \needs_siginfo
+	.quad	1b, \name, \signal
 	.popsection
 	.endm
 
@@ -54,9 +54,9 @@ traps:
 	trap	load, SIGSEGV, "mov (%rdi), %rax"
 #elif defined(__s390x__)
 	trap	builtin_trap, SIGILL, "j .+2"
-	trap	no_opcode, SIGILL, ".word 0", 1
-	trap	division, SIGFPE, "dsgr %r4, %r2", 1
-	trap	compare_and_trap, SIGFPE, "cgite %r2, 0", 1
+	trap	no_opcode, SIGILL, ".word 0"
+	trap	division, SIGFPE, "dsgr %r4, %r2"
+	trap	compare_and_trap, SIGFPE, "cgite %r2, 0"
 	trap	load, SIGSEGV, "lg %r1, 0(%r2)"
 #else
 	trap	builtin_trap, SIGTRAP, "brk #1000"
