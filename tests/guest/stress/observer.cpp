@@ -92,7 +92,7 @@ void Tally::add(const client::Stack &stack) {
         ends[stack.end]++;
     if (testing::Test::HasFailure())
         return;
-    if (stack.end > End::unsupported_task || (stack.end == End::complete && stack.frames.empty()))
+    if (stack.end > End::bad_return_address || (stack.end == End::complete && stack.frames.empty()))
         ADD_FAILURE() << describe(stack);
 
     const std::optional<claim> claimed = claim_for(stack);

@@ -68,7 +68,7 @@ TEST_F(Programs, PointTheirStackAnywhere) {
 }
 
 TEST_F(Programs, FillTheirStackWithGarbage) {
-    EXPECT_TRUE(trace({"garbage_stacks", 10}).ends.contains(End::unmapped));
+    EXPECT_TRUE(trace({"garbage_stacks", 10}).ends.contains(End::bad_return_address));
 }
 
 TEST_F(Programs, MapMutatedTables) {

@@ -71,7 +71,8 @@ TEST(StatusCommand, ShowsCountersThatMove) {
     EXPECT_EQ(before.at("usable"), true);
     expect_clean(run_verify({"-e", probe_event}, {program("probed")}));
     const Json after = run_ustack({"status", "--json"}).json_lines().at(0);
-    EXPECT_EQ(after.at("walks"), before.at("walks").get<std::uint64_t>() + 1);
+    // The probe's, and the one that holds the task after execve until it may be traced.
+    EXPECT_EQ(after.at("walks"), before.at("walks").get<std::uint64_t>() + 2);
     EXPECT_THAT(run_ustack({"status"}).out, HasSubstr("loaded and usable"));
 }
 
