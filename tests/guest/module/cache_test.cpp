@@ -21,8 +21,13 @@ protected:
     // Walks through `relay`, and expects the names and tables of the given build.
     void expect_walk(const Relay &relay, int frame_size, const std::string &name) {
         const client::Stack stack = watch.stack_of(std::cref(relay));
-        const client::Object *object = relay.frame_in(stack).object;
-        EXPECT_EQ(stack.end, End::complete);
+        const client::Frame &frame = relay.frame_in(stack);
+        const client::Object *object = frame.object;
+        ASSERT_EQ(stack.end, End::complete);
+        // Another build's rule can find a stale return address, and still end complete.
+        const auto found_caller = (&frame)[1].address;
+        EXPECT_EQ(found_caller, caller.value_or(found_caller));
+        caller = found_caller;
         EXPECT_EQ(object->path, name);
         EXPECT_EQ(to_hex(object->build_id),
                   must(elf::File::open(Relay::build(frame_size))).build_id());
@@ -31,6 +36,7 @@ protected:
     TemporaryFolder folder;
     std::string path = folder / "relay.so";
     Watch watch;
+    std::optional<decltype(client::Frame::address)> caller;
 };
 
 TEST_F(Caches, BuildEachChunkOnce) {
