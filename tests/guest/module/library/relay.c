@@ -4,6 +4,9 @@
 __attribute__((used)) static const char before_tables[1 << 18] = {1};
 __attribute__((used, section(".gcc_except_table"))) static const char after_tables[1 << 18] = {1};
 
+// The rule for a PC this near the start of its mapping would never be cached.
+__asm__(".pushsection .text; .skip 64; .popsection");
+
 void relay(void (*callback)(void));
 
 void relay(void (*callback)(void)) {
