@@ -10,9 +10,10 @@
  *         streams_lock (consumers/perf), registration_lock (consumers/bpf)
  *           consumers_lock (request/deferred.c), session->holds_lock
  *             an mmap or VMA lock, which a walk only ever trylocks
- *               files->lock, threads->lock, shard->lock, a task's pi_lock,
- *               objects_lock, pool_lock, cold_reads_lock, the buckets of
- *               allocator calls and blocks: all spinlocks
+ *               files->lock, objects_lock, pool_lock, cold_reads_lock, a call
+ *               buffer's lock: spinlocks, which sleep on a real-time kernel
+ *                 threads->lock, shard->lock, reserve_lock, a task's pi_lock, the
+ *                 buckets of allocator calls and blocks: these never sleep
  *
  * A request takes no lock. Callbacks run inside the objects' SRCU read section.
  * ustack_deferred_cancel() waits for them, perhaps with mutexes held, so they
@@ -21,8 +22,12 @@
 #include <linux/module.h>
 
 #include "base/cpu_counter.h"
+#include "base/reserve.h"
 #include "base/sysfs.h"
+#include "compat/compat.h"
+#include "compat/perf.h"
 #include "compat/task_work.h"
+#include "compat/vma_lock.h"
 #include "consumers/bpf/counter.h"
 #include "consumers/bpf/kfunc.h"
 #include "consumers/device/device.h"
@@ -36,9 +41,23 @@
 #include "request/slot.h"
 #include "walk/pool.h"
 
+#define HAS_BPF	(IS_ENABLED(CONFIG_BPF_EVENTS) && IS_ENABLED(CONFIG_DEBUG_INFO_BTF_MODULES))
+
+static u64 what_is_lacking(void)
+{
+	return (__is_defined(USTACK_HAVE_VMA_LOCKS) ? 0 : USTACK_LACKS_VMA_LOCKS) |
+	       (__is_defined(USTACK_HAVE_MM_SEQCOUNT) ? 0 : USTACK_LACKS_MM_VERSION) |
+	       (ustack_can_trace_syscalls() ? 0 : USTACK_LACKS_TRACE) |
+	       (IS_ENABLED(CONFIG_UPROBE_EVENTS) ? 0 : USTACK_LACKS_UPROBES) |
+	       (IS_ENABLED(CONFIG_CGROUPS) ? 0 : USTACK_LACKS_CGROUPS) |
+	       (USTACK_PERF_ASKS_SECURITY ? 0 : USTACK_LACKS_PERF_SECURITY) |
+	       (USTACK_PERF_CAN_OMIT_USER_STATE ? 0 : USTACK_LACKS_PERF_DWARF) |
+	       (HAS_BPF ? ustack_bpf_lacks() : USTACK_LACKS_BPF);
+}
+
 static int device_init(void)
 {
-	return ustack_device_init(&ustack_syscall_tracer);
+	return ustack_device_init(&ustack_syscall_tracer, what_is_lacking());
 }
 
 /* Each part needs only those before it. */
@@ -46,6 +65,7 @@ static const struct {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] = {
+	{ ustack_reserve_init, ustack_reserve_exit },
 	{ ustack_page_readers_init, ustack_page_readers_exit },
 	{ ustack_objects_init, ustack_objects_exit },
 	{ ustack_special_init, ustack_special_exit },
@@ -55,10 +75,8 @@ static const struct {
 	{ ustack_slots_init, ustack_slots_exit },
 	{ ustack_cpu_counters_init, ustack_cpu_counters_exit },
 	{ ustack_sysfs_init, ustack_sysfs_exit },
-#ifdef CONFIG_EVENT_TRACING
 	{ ustack_ftrace_init, ustack_ftrace_exit },
-#endif
-#if defined(CONFIG_BPF_EVENTS) && defined(CONFIG_DEBUG_INFO_BTF_MODULES)
+#if HAS_BPF
 	{ ustack_bpf_init, ustack_bpf_exit },
 	{ ustack_bpf_counter_init, ustack_bpf_counter_exit },
 #endif

@@ -2,16 +2,16 @@
 /*
  * s390x. DWARF numbers r0 to r15 as themselves. Leaf functions save general
  * registers in floating-point ones, which the kernel saves only on demand or
- * at a task switch; FPR n is the first half of vector register n.
+ * at a task switch.
  */
 #include <linux/perf_event.h>
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
 #include <linux/unistd.h>
-#include <asm/fpu.h>
 #include <asm/unwind.h>
 
 #include "arch/arch.h"
+#include "compat/s390_fpu.h"
 
 #define FIRST_FPR	16
 #define SVC(nr)		(0x0a00 | (nr))
@@ -30,8 +30,7 @@ bool ustack_arch_registers(struct task_struct *task, struct ustack_registers *re
 		save_user_fpu_regs();
 #pragma GCC unroll 16
 	for (int i = 0; i < ARRAY_SIZE(fprs_in_dwarf_order); i++)
-		registers->value[FIRST_FPR + i] =
-			task->thread.ufpu.vxrs[fprs_in_dwarf_order[i]].high;
+		registers->value[FIRST_FPR + i] = ustack_user_fpr(task, fprs_in_dwarf_order[i]);
 	return regs->psw.mask & PSW_MASK_EA;
 }
 

@@ -4,29 +4,45 @@
 #define _USTACK_COMPAT_H
 
 #include <linux/cgroup.h>
+#include <linux/file.h>
 #include <linux/futex.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
-#include <linux/perf_event.h>
+#include <linux/pagemap.h>
 #include <linux/sched/coredump.h>
 
-#include "compat/features.h"
+#include "compat/backports.h"
 
-static inline int ustack_perf_allow_kernel(void)
+DEFINE_FREE(ustack_fput, struct file *, if (_T) fput(_T))
+
+/* NULL if the page cache has none. */
+static inline struct folio *ustack_cached_folio(struct address_space *mapping, pgoff_t index)
 {
-#ifdef USTACK_HAVE_PERF_ALLOW_KERNEL_ATTR
-	struct perf_event_attr attr = {};
+	struct folio *folio = filemap_get_folio(mapping, index);
 
-	return perf_allow_kernel(&attr);
+	return IS_ERR(folio) ? NULL : folio;
+}
+
+/* The caller holds the mmap lock, which this never drops. */
+static inline struct page *ustack_get_remote_page(struct mm_struct *mm, unsigned long address,
+						  unsigned int flags)
+{
+	struct page *page;
+
+#ifdef USTACK_HAVE_GUP_VMAS
+	return get_user_pages_remote(mm, address, 1, flags, &page, NULL, NULL) == 1 ? page : NULL;
 #else
-	return perf_allow_kernel();
+	return get_user_pages_remote(mm, address, 1, flags, &page, NULL) == 1 ? page : NULL;
 #endif
 }
 
-/* The value is MAX_INTERRUPTS, which perf keeps to itself. */
-static inline bool ustack_perf_is_throttled(const struct perf_event *event)
+static inline bool ustack_has_swapped_pages(struct mm_struct *mm)
 {
-	return event->hw.interrupts == ~0ULL;
+#ifdef USTACK_HAVE_PERCPU_RSS
+	return percpu_counter_sum(&mm->rss_stat[MM_SWAPENTS]);
+#else
+	return get_mm_counter(mm, MM_SWAPENTS);
+#endif
 }
 
 /* True from just before exit lets a joiner or a vfork parent reuse the stack. */
@@ -90,6 +106,13 @@ static inline bool ustack_is_dumpable(struct task_struct *task, struct mm_struct
 #define USTACK_EXIT_PROBE(data, task)	void *data, struct task_struct *task, bool group_dead
 #else
 #define USTACK_EXIT_PROBE(data, task)	void *data, struct task_struct *task
+#endif
+
+/* Whether probes on sys_enter and sys_exit may take a spinlock_t. */
+#if !defined(CONFIG_PREEMPT_RT) || defined(__DECLARE_TRACE_SYSCALL)
+#define USTACK_SYSCALL_PROBES_MAY_LOCK	true
+#else
+#define USTACK_SYSCALL_PROBES_MAY_LOCK	false
 #endif
 
 static inline void ustack_hrtimer_setup(struct hrtimer *timer,

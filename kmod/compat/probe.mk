@@ -7,7 +7,7 @@
 
 ustack-probes := $(wildcard $(src)/compat/probes/*.c)
 ustack-results := $(patsubst $(src)/%.c,$(obj)/%.probe,$(ustack-probes))
-ustack-optional-symbols := task_work_add lock_vma_under_rcu
+ustack-optional-symbols := task_work_add lock_vma_under_rcu perf_allow_kernel
 
 ustack-upper = $$(echo $(1) | tr a-z A-Z)
 

@@ -17,6 +17,10 @@
 
 #include "compat/ptrace_check.h"
 
+/* Exported by all kernels, but declared in a public header only by newer ones. */
+extern typeof(int (struct dentry *, struct vfsmount *, const char *, unsigned int, struct path *))
+	vfs_path_lookup;
+
 /* For the caller's PID namespace. Release it with mntput(). */
 struct vfsmount *ustack_mount_proc(void)
 {

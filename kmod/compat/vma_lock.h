@@ -7,8 +7,13 @@
 
 #include "compat/features.h"
 
+#if defined(CONFIG_PER_VMA_LOCK) && \
+	(defined(USTACK_EXPORTS_LOCK_VMA_UNDER_RCU) || defined(USTACK_HAVE_VMA_START_READ))
+#define USTACK_HAVE_VMA_LOCKS 1
+#endif
+
 /*
- * Read-locks the VMA at @address alone; vma_end_read() unlocks it. NULL if
+ * Read-locks the VMA at @address alone, until ustack_vma_unlock(). NULL if
  * nothing is mapped there, and -EAGAIN if only the mmap lock can tell.
  */
 static inline struct vm_area_struct *ustack_vma_trylock(struct mm_struct *mm,
@@ -19,7 +24,7 @@ static inline struct vm_area_struct *ustack_vma_trylock(struct mm_struct *mm,
 
 	if (vma || !mtree_load(&mm->mm_mt, address))
 		return vma;
-#elif defined(USTACK_HAVE_VMA_START_READ)
+#elif defined(USTACK_HAVE_VMA_LOCKS)
 	struct vm_area_struct *vma;
 
 	guard(rcu)();
@@ -33,6 +38,13 @@ static inline struct vm_area_struct *ustack_vma_trylock(struct mm_struct *mm,
 	}
 #endif
 	return ERR_PTR(-EAGAIN);
+}
+
+static inline void ustack_vma_unlock(struct vm_area_struct *vma)
+{
+#ifdef USTACK_HAVE_VMA_LOCKS
+	vma_end_read(vma);
+#endif
 }
 
 #endif /* _USTACK_VMA_LOCK_H */

@@ -81,8 +81,7 @@ static struct page *get_page_under_lock(struct ustack_memory *memory, u64 addres
 		 */
 		unsigned int flags = vma->vm_file || userfaultfd_armed(vma) ? FOLL_NOFAULT : FOLL_DUMP;
 
-		if (get_user_pages_remote(memory->mm, address, 1, flags, &page, NULL) != 1)
-			page = NULL;
+		page = ustack_get_remote_page(memory->mm, address, flags);
 	}
 	mmap_read_unlock(memory->mm);
 	return page;
@@ -219,7 +218,7 @@ bool ustack_memory_is_untouched(struct ustack_memory *memory, u64 address)
 
 	return !memory->copy && memory->mm == current->mm &&
 	       !ustack_memory_read(memory, address, &byte, sizeof(byte)) &&
-	       !percpu_counter_sum(&memory->mm->rss_stat[MM_SWAPENTS]);
+	       !ustack_has_swapped_pages(memory->mm);
 }
 
 static noinline bool add_plain_mapping(struct ustack_memory *memory, struct ustack_plain_cache *cache,

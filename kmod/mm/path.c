@@ -7,6 +7,7 @@
 #include <linux/mount.h>
 #include <linux/workqueue.h>
 
+#include "compat/backports.h"
 #include "mm/path.h"
 
 struct path_work {

@@ -36,7 +36,7 @@ void ustack_unlock_vma(struct ustack_locked_vma *locked)
 	if (locked->locked_mm)
 		mmap_read_unlock(locked->locked_mm);
 	else if (locked->vma)
-		vma_end_read(locked->vma);
+		ustack_vma_unlock(locked->vma);
 }
 
 /* As /proc/PID/maps shows it, if the kernel made @vma. The caller has locked it. */

@@ -11,6 +11,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
+#include "compat/backports.h"
 #include "objects/object.h"
 
 /* Room for about 30,000 files. Past it, those longest unused are forgotten. */

@@ -8,6 +8,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
+#include "compat/compat.h"
 #include "core/arch/list.h"
 #include "mm/vma.h"
 #include "objects/object_reader.h"
@@ -167,7 +168,7 @@ struct file *ustack_mapped_file(struct ustack_object_reader *reader, const struc
 static bool attach_mapped_file(struct ustack_object_reader *reader, const struct ustack_object *object,
 			u64 address)
 {
-	struct file *file __free(fput) = ustack_mapped_file(reader, object, address);
+	struct file *file __free(ustack_fput) = ustack_mapped_file(reader, object, address);
 
 	if (!file || !ustack_file_is_readable(file))
 		return false;

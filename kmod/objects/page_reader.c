@@ -9,7 +9,7 @@
  */
 #include <linux/cred.h>
 #include <linux/file.h>
-#include <linux/hugetlb.h>
+#include <linux/magic.h>
 #include <linux/module.h>
 #include <linux/pagemap.h>
 #include <linux/slab.h>
@@ -17,6 +17,7 @@
 #include <linux/workqueue.h>
 
 #include "base/counters.h"
+#include "compat/compat.h"
 #include "objects/page_reader.h"
 
 /* So that one user's stalled files can take neither every worker nor every walker. */
@@ -171,10 +172,10 @@ static struct folio *find_cached(struct file *file, pgoff_t index)
 {
 	struct folio *folio;
 
-	if (is_file_hugepages(file))
+	if (file->f_mapping->host->i_sb->s_magic == HUGETLBFS_MAGIC)
 		return NULL;
-	folio = filemap_get_folio(file->f_mapping, index);
-	if (IS_ERR(folio))
+	folio = ustack_cached_folio(file->f_mapping, index);
+	if (!folio)
 		return NULL;
 	if (folio_test_uptodate(folio) && !PageHWPoison(folio_file_page(folio, index)))
 		return folio;

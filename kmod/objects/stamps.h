@@ -7,6 +7,8 @@
 #include <linux/fs.h>
 #include <linux/shmem_fs.h>
 
+#include "compat/backports.h"
+
 struct ustack_stamps {
 	loff_t size;
 	struct timespec64 mtime;
@@ -38,10 +40,10 @@ static inline bool ustack_may_change_unseen(const struct inode *inode)
 static inline bool ustack_stamps_match(const struct ustack_stamps *stamps, const struct inode *inode)
 {
 	return stamps->size == i_size_read(inode) &&
-	       stamps->ctime.tv_nsec == inode_get_ctime_nsec(inode) &&
-	       stamps->ctime.tv_sec == inode_get_ctime_sec(inode) &&
-	       stamps->mtime.tv_nsec == inode_get_mtime_nsec(inode) &&
-	       stamps->mtime.tv_sec == inode_get_mtime_sec(inode);
+	       stamps->ctime.tv_nsec == inode_get_ctime(inode).tv_nsec &&
+	       stamps->ctime.tv_sec == inode_get_ctime(inode).tv_sec &&
+	       stamps->mtime.tv_nsec == inode_get_mtime(inode).tv_nsec &&
+	       stamps->mtime.tv_sec == inode_get_mtime(inode).tv_sec;
 }
 
 /* A memfd's own descriptor is not counted as a writer, and its stores need not fault. */

@@ -13,6 +13,7 @@
 #include <linux/wait.h>
 
 #include "base/counters.h"
+#include "compat/backports.h"
 #include "compat/task_work.h"
 #include "request/capture.h"
 #include "request/deferred.h"

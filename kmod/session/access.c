@@ -11,7 +11,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "base/tracepoints.h"
+#include "compat/tracepoints.h"
 #include "session/access.h"
 #include "session/checker.h"
 

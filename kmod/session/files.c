@@ -20,9 +20,9 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "base/tracepoints.h"
 #include "compat/compat.h"
 #include "compat/task_work.h"
+#include "compat/tracepoints.h"
 #include "objects/object.h"
 #include "session/files.h"
 #include "walk/walker.h"
@@ -246,7 +246,7 @@ static int hold(struct ustack_files *files, struct task_struct *task,
 		const struct ustack_stacktrace *trace, const struct ustack_frame *frame)
 {
 	struct held_file *held __free(kfree) = kmalloc(sizeof(*held), USTACK_GFP);
-	struct file *file __free(fput) = ustack_frame_file(trace, frame);
+	struct file *file __free(ustack_fput) = ustack_frame_file(trace, frame);
 	int err;
 
 	if (!held || !file)
@@ -255,7 +255,7 @@ static int hold(struct ustack_files *files, struct task_struct *task,
 	held->closing = false;
 	held->object = frame->object;
 	held->process = task->signal;
-	held->user = task_euid(task);
+	held->user = task_cred_xxx(task, euid);
 	held->dumpable = ustack_is_dumpable(task, ustack_walked_mm(trace));
 	ustack_stamps_take(&held->stamps, file_inode(file));
 	err = add_held(files, held);

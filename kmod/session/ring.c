@@ -10,6 +10,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "compat/backports.h"
 #include "session/ring.h"
 
 /* The control page, then the data twice. */

@@ -8,6 +8,7 @@
 #include <linux/pid.h>
 #include <linux/sched/task.h>
 
+#include "compat/perf.h"
 #include "request/deferred.h"
 #include "session/ring.h"
 #include "session/threads.h"
@@ -39,6 +40,7 @@ struct ustack_session {
 	struct ustack_threads *traced;	/* likewise; set once, by the tracer */
 	struct ustack_wakeups *wakeups;	/* likewise; set once, by a trigger */
 	struct ustack_allocations *allocations;	/* likewise */
+	struct ustack_perf_pinner pinner;	/* likewise */
 	const struct ustack_tracer_ops *tracer;
 
 	struct mutex holds_lock;

@@ -202,7 +202,7 @@ int ustack_write_stack(struct ustack_session *session, struct task_struct *task,
 	record->end = trace->end;
 	record->interpreted = interpreted;
 	name_process(session, task, record);
-	record->uid = __kuid_val(task_euid(task));
+	record->uid = __kuid_val(task_cred_xxx(task, euid));
 	record->cgroup = cgroup;
 	ustack_name_task(session, task, &record->pid, &record->tid, record->comm);
 	if (trace->nr)

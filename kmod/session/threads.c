@@ -8,11 +8,13 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
+#include "base/reserve.h"
+#include "compat/backports.h"
 #include "session/threads.h"
 
 void ustack_threads_init(struct ustack_threads *threads)
 {
-	spin_lock_init(&threads->lock);
+	raw_spin_lock_init(&threads->lock);
 	hash_init(threads->table);
 }
 
@@ -44,24 +46,33 @@ struct ustack_thread *ustack_threads_find(struct ustack_threads *threads, struct
 /* Takes the lock, so that an attach that is under way sees what @current did before. */
 struct ustack_thread *ustack_threads_current_locked(struct ustack_threads *threads)
 {
-	guard(spinlock_irqsave)(&threads->lock);
+	guard(raw_spinlock_irqsave)(&threads->lock);
 	return ustack_threads_find(threads, current);
+}
+
+/* False if its task needs no entry. */
+static bool insert(struct ustack_threads *threads, struct ustack_thread *thread)
+{
+	struct task_struct *task = thread->task;
+
+	guard(raw_spinlock_irqsave)(&threads->lock);
+	if (READ_ONCE(task->flags) & (PF_EXITING | PF_USER_WORKER) ||
+	    ustack_threads_find(threads, task))
+		return false;
+	hash_add_rcu(threads->table, &thread->link, (unsigned long)task);
+	threads->count++;
+	return true;
 }
 
 static int add(struct ustack_threads *threads, const struct ustack_thread *initial)
 {
-	struct task_struct *task = initial->task;
-	struct ustack_thread *thread;
+	struct ustack_thread *thread = ustack_probe_alloc(struct ustack_thread);
 
-	guard(spinlock_irqsave)(&threads->lock);
-	if (READ_ONCE(task->flags) & (PF_EXITING | PF_USER_WORKER) ||
-	    ustack_threads_find(threads, task))
-		return 0;
-	thread = kmemdup(initial, sizeof(*thread), GFP_ATOMIC | __GFP_NOWARN);
 	if (!thread)
 		return -ENOMEM;
-	hash_add_rcu(threads->table, &thread->link, (unsigned long)task);
-	threads->count++;
+	*thread = *initial;
+	if (!insert(threads, thread))
+		ustack_probe_free(thread);
 	return 0;
 }
 
@@ -112,14 +123,15 @@ void ustack_threads_remove(struct ustack_threads *threads, struct ustack_thread 
 {
 	if (!thread)
 		return;
-	guard(spinlock_irqsave)(&threads->lock);
-	hash_del_rcu(&thread->link);
-	threads->count--;
+	scoped_guard(raw_spinlock_irqsave, &threads->lock) {
+		hash_del_rcu(&thread->link);
+		threads->count--;
+	}
 	kfree_rcu(thread, rcu);
 }
 
 unsigned int ustack_threads_count(struct ustack_threads *threads)
 {
-	guard(spinlock_irqsave)(&threads->lock);
+	guard(raw_spinlock_irqsave)(&threads->lock);
 	return threads->count;
 }

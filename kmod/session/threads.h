@@ -28,7 +28,7 @@ struct ustack_thread {
 };
 
 struct ustack_threads {
-	spinlock_t lock;
+	raw_spinlock_t lock;
 	unsigned int count;				/* under lock */
 	DECLARE_HASHTABLE(table, USTACK_THREAD_HASH_BITS);	/* lock, or RCU to read */
 };

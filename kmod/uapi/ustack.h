@@ -17,7 +17,7 @@
 
 #define USTACK_DEVICE		"/dev/ustack"
 /* Rises when something is added. Nothing is ever taken away. */
-#define USTACK_ABI_VERSION	4
+#define USTACK_ABI_VERSION	5
 
 /* Why a stack ends: ustack_stack_record.end. */
 #define USTACK_END_COMPLETE		0
@@ -683,6 +683,20 @@ struct ustack_session_status {
 	__u64 forbidden;	/* tasks let go because a security module refused their new program */
 };
 
+/* What this kernel, or this build of the module, cannot do. */
+#define USTACK_LACKS_VMA_LOCKS		(1U << 0)	/* a walk needs the mmap lock */
+#define USTACK_LACKS_MM_VERSION		(1U << 1)	/* a walk looks up each mapping anew */
+#define USTACK_LACKS_TRACE		(1U << 2)	/* USTACK_IOC_TRACE gives EOPNOTSUPP */
+#define USTACK_LACKS_UPROBES		(1U << 3)
+#define USTACK_LACKS_CGROUPS		(1U << 4)
+#define USTACK_LACKS_PERF_SECURITY	(1U << 5)	/* no security module is asked about triggers */
+#define USTACK_LACKS_PERF_DWARF		(1U << 6)	/* the PMU refuses to copy stacks */
+/* At most one of these is set. */
+#define USTACK_LACKS_BPF		(1U << 7)
+#define USTACK_LACKS_MODULE_BTF		(1U << 8)
+#define USTACK_LACKS_KFUNC		(1U << 9)
+#define USTACK_LACKS_KFUNC_IN_PROBES	(1U << 10)	/* only tracing and LSM programs have it */
+
 /* The module's counters since it was loaded. Needs no session. */
 struct ustack_status {
 	__u32 abi_version;
@@ -708,6 +722,7 @@ struct ustack_status {
 	__u64 table_conflicts;	/* rules taken from .eh_frame because .sframe says otherwise */
 	__u64 rule_cache_hits;	/* frames whose rule was in the cache of recent rules */
 	__u64 rule_cache_misses;
+	__u64 lacks;		/* USTACK_LACKS_ */
 };
 
 #define USTACK_IOC_MAGIC		0xe7

@@ -7,6 +7,7 @@
  */
 #include <linux/hash.h>
 #include <linux/once.h>
+#include <linux/pid_namespace.h>
 #include <linux/random.h>
 #include <linux/siphash.h>
 #include <linux/slab.h>

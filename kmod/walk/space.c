@@ -328,7 +328,7 @@ static bool describe_and_unlock(struct ustack_spaces *spaces, struct ustack_obje
 				struct ustack_locked_vma *locked)
 {
 	struct vm_area_struct *vma = locked->vma;
-	struct file *file __free(fput) = vma->vm_file ? get_file(vma->vm_file) : NULL;
+	struct file *file __free(ustack_fput) = vma->vm_file ? get_file(vma->vm_file) : NULL;
 	struct ustack_cached_mapping *cached = &spaces->found;
 	const char *special = ustack_special_name(vma);
 	bool is_shared = vma->vm_flags & VM_MAYSHARE;
@@ -342,7 +342,7 @@ static bool describe_and_unlock(struct ustack_spaces *spaces, struct ustack_obje
 	cached->generation = spaces->generation;
 	spaces->mount = NULL;	/* its path is overwritten */
 	if (special)
-		strscpy(spaces->path, special);
+		strscpy(spaces->path, special, sizeof(spaces->path));
 	ustack_unlock_vma(locked);
 
 	if (file)

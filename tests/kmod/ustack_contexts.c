@@ -205,7 +205,20 @@ static int outcome_show(struct seq_file *out, void *data)
 	seq_puts(out, "]}\n");
 	return 0;
 }
-DEFINE_SHOW_STORE_ATTRIBUTE(outcome);
+
+static int outcome_open(struct inode *inode, struct file *file)
+{
+	return single_open(file, outcome_show, NULL);
+}
+
+static const struct file_operations outcome_fops = {
+	.owner = THIS_MODULE,
+	.open = outcome_open,
+	.read = seq_read,
+	.write = outcome_write,
+	.llseek = seq_lseek,
+	.release = single_release,
+};
 
 static int __init contexts_init(void)
 {

@@ -15,6 +15,11 @@
 #include <linux/perf_event.h>
 #include <linux/sched/task_stack.h>
 
+/* Older kernels take a second hardware PMU only with this. */
+#ifndef PERF_PMU_CAP_HETEROGENEOUS_CPUS
+#define PERF_PMU_CAP_HETEROGENEOUS_CPUS	0
+#endif
+
 #define BIG_ONLY	0xb16
 #define GUEST_MS	20
 
@@ -104,7 +109,7 @@ static int __init hardware_init(void)
 	big = (struct pmu){
 		.module = THIS_MODULE,
 		.task_ctx_nr = perf_hw_context,
-		.capabilities = PERF_PMU_CAP_EXTENDED_HW_TYPE,
+		.capabilities = PERF_PMU_CAP_EXTENDED_HW_TYPE | PERF_PMU_CAP_HETEROGENEOUS_CPUS,
 		.attr_groups = core_groups,
 		.event_init = init_event,
 		.add = add_event,

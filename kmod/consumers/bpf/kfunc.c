@@ -5,14 +5,12 @@
  * All programs share one consumer, which is registered only while something is
  * attached to the tracepoint. They tell their own answers by the cookie.
  */
-#include <linux/bpf.h>
-#include <linux/btf.h>
-#include <linux/btf_ids.h>
 #include <linux/capability.h>
 #include <linux/module.h>
 
 #include "base/event_access.h"
 #include "base/sysfs.h"
+#include "compat/kfunc.h"
 #include "consumers/bpf/kfunc.h"
 #include "request/deferred.h"
 
@@ -68,8 +66,6 @@ static void ustack_bpf_last_listener(void)
 	set_condition(&has_listeners, false);
 }
 
-__bpf_kfunc_start_defs();
-
 /**
  * bpf_ustack_request() - ask for the user stack of the current task
  * @flags: 0, or BPF_USTACK_USER_ACTION (1) where ustack_request_for_user_action() would do
@@ -102,8 +98,6 @@ __bpf_kfunc s64 bpf_ustack_request(u64 flags)
 	return ret < 0 ? ret : (s64)cookie;
 }
 
-__bpf_kfunc_end_defs();
-
 BTF_KFUNCS_START(kfunc_ids)
 BTF_ID_FLAGS(func, bpf_ustack_request)
 BTF_KFUNCS_END(kfunc_ids)
@@ -128,17 +122,29 @@ static int filter_programs(const struct bpf_prog *prog, u32 kfunc_id)
 	}
 }
 
-static const struct btf_kfunc_id_set kfuncs = {
+static struct btf_kfunc_id_set kfuncs = {
 	.owner = THIS_MODULE,
 	.set = &kfunc_ids,
-	.filter = filter_programs,
 };
+
+/* USTACK_LACKS_ flags. */
+u64 ustack_bpf_lacks(void)
+{
+	if (!THIS_MODULE->btf_data_size)
+		return USTACK_LACKS_MODULE_BTF;
+	/* The set is empty until resolve_btfids has run, which the compiler cannot know. */
+	if (!READ_ONCE(kfunc_ids.cnt))
+		return USTACK_LACKS_KFUNC;
+	return USTACK_KFUNCS_REACH_ALL ? 0 : USTACK_LACKS_KFUNC_IN_PROBES;
+}
 
 int ustack_bpf_init(void)
 {
 	/* The kfunc goes away with the module's BTF. */
-	return register_btf_kfunc_id_set(BPF_PROG_TYPE_UNSPEC, &kfuncs) ?:
-	       set_condition(&module_ready, true);
+	int err = ustack_bpf_lacks() & (USTACK_LACKS_MODULE_BTF | USTACK_LACKS_KFUNC) ? 0 :
+		  ustack_register_kfuncs(&kfuncs, filter_programs);
+
+	return err ?: set_condition(&module_ready, true);
 }
 
 void ustack_bpf_exit(void)

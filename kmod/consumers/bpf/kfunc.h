@@ -9,6 +9,7 @@
 #define BPF_USTACK_USER_ACTION	BIT_ULL(0)
 
 s64 bpf_ustack_request(u64 flags);
+u64 ustack_bpf_lacks(void);
 int ustack_bpf_init(void);
 void ustack_bpf_exit(void);
 

@@ -20,6 +20,7 @@
 #include <linux/uprobes.h>
 
 #include "arch/arch.h"
+#include "base/reserve.h"
 #include "consumers/device/allocations.h"
 #include "consumers/device/blocks.h"
 #include "session/records.h"
@@ -146,7 +147,7 @@ static struct call *add_call(struct ustack_allocations *allocations)
 
 	if (atomic_read(&allocations->nr_calls) >= MAX_CALLS)
 		return NULL;
-	call = kzalloc(sizeof(*call), GFP_NOWAIT);
+	call = ustack_probe_alloc(struct call);
 	if (!call)
 		return NULL;
 	atomic_inc(&allocations->nr_calls);
@@ -165,7 +166,7 @@ static void remove_call(struct ustack_allocations *allocations, struct call *cal
 	hlist_bl_del(&call->link);
 	hlist_bl_unlock(bucket);
 	atomic_dec(&allocations->nr_calls);
-	kfree(call);
+	ustack_probe_free(call);
 }
 
 static unsigned long requested_size(u32 allocator, struct pt_regs *regs)

@@ -8,6 +8,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
+#include "base/reserve.h"
 #include "consumers/device/blocks.h"
 #include "uapi/ustack.h"
 
@@ -51,7 +52,7 @@ bool ustack_blocks_add(struct ustack_blocks *blocks, unsigned long address, u64 
 
 	if (!atomic_add_unless(&blocks->count, 1, USTACK_MAX_LIVE_BLOCKS))
 		return false;
-	block = kmalloc(sizeof(*block), GFP_NOWAIT);
+	block = ustack_probe_alloc(struct block);
 	if (!block) {
 		atomic_dec(&blocks->count);
 		return false;
@@ -73,21 +74,24 @@ u64 ustack_blocks_remove(struct ustack_blocks *blocks, unsigned long address)
 	struct hlist_bl_head *bucket = bucket_of(blocks, &wanted);
 	struct hlist_bl_node *node;
 	struct block *block;
-	u64 cookie = 0;
+	u64 cookie;
 
 	if (hlist_bl_empty(bucket))
 		return 0;
 	hlist_bl_lock(bucket);
 	hlist_bl_for_each_entry(block, node, bucket, link) {
 		if (is_same(block, &wanted)) {
-			cookie = block->cookie;
 			hlist_bl_del(&block->link);
-			kfree(block);
-			atomic_dec(&blocks->count);
 			break;
 		}
 	}
 	hlist_bl_unlock(bucket);
+	if (!node)
+		return 0;
+
+	cookie = block->cookie;
+	ustack_probe_free(block);
+	atomic_dec(&blocks->count);
 	return cookie;
 }
 

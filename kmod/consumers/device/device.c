@@ -52,6 +52,7 @@ static const unsigned int commands[] = {
 };
 
 static const struct ustack_tracer_ops *syscall_tracer;
+static u64 lacks;
 
 static struct ustack_session *session_of(struct file *file)
 {
@@ -87,6 +88,7 @@ static void get_status(struct ustack_status *status)
 	ustack_counters_sum(status, &ustack_counters, sizeof(*status));
 	status->abi_version = USTACK_ABI_VERSION;
 	status->consumers = ustack_consumers();
+	status->lacks = lacks;
 	ustack_objects_status(status);
 }
 
@@ -233,9 +235,10 @@ static struct miscdevice device = {
 	.mode = 0666,	/* CAP_PERFMON decides, whoever holds it */
 };
 
-int ustack_device_init(const struct ustack_tracer_ops *tracer)
+int ustack_device_init(const struct ustack_tracer_ops *tracer, u64 what_is_lacking)
 {
 	syscall_tracer = tracer;
+	lacks = what_is_lacking;
 	return misc_register(&device);
 }
 

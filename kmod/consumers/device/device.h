@@ -5,7 +5,7 @@
 
 struct ustack_tracer_ops;
 
-int ustack_device_init(const struct ustack_tracer_ops *tracer);
+int ustack_device_init(const struct ustack_tracer_ops *tracer, u64 what_is_lacking);
 void ustack_device_exit(void);
 
 #endif /* _USTACK_DEVICE_H */

@@ -3,6 +3,7 @@
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
+#include "compat/backports.h"
 #include "consumers/device/on_demand.h"
 #include "consumers/device/verify.h"
 #include "consumers/device/wakeups.h"

@@ -213,6 +213,6 @@ int ustack_session_name_kernel_frame(struct ustack_session *session,
 		return -ENOMEM;
 	/* For an address without a symbol, it prints the address. */
 	sprint_symbol(name, symbol->address);
-	strscpy_pad(symbol->name, strchr(name, '+') ? name : "");
+	strscpy_pad(symbol->name, strchr(name, '+') ? name : "", sizeof(symbol->name));
 	return 0;
 }

@@ -18,6 +18,7 @@
 #include "base/cpu_counter.h"
 #include "base/kernel_frames.h"
 #include "compat/compat.h"
+#include "compat/perf.h"
 #include "consumers/device/allocations.h"
 #include "consumers/device/trigger.h"
 #include "consumers/device/wakeups.h"
@@ -49,11 +50,7 @@ static bool in_cgroup(struct cgroup *cgroup)
 /* @kind is TRACE_EVENT_FL_KPROBE or TRACE_EVENT_FL_UPROBE. */
 static bool is_probe(const struct perf_event *event, int kind)
 {
-#ifdef CONFIG_EVENT_TRACING
 	return event->tp_event && event->tp_event->flags & kind;
-#else
-	return false;
-#endif
 }
 
 /* Testing for lockdown logs, so a tracepoint that may be in the scheduler uses the last result. */
@@ -201,11 +198,7 @@ static int check_request(const struct ustack_trigger *request)
 /* raw_syscalls events are user actions, though user_mode() is false for their registers. */
 static bool is_on_system_calls(const struct perf_event *event)
 {
-#ifdef CONFIG_EVENT_TRACING
 	return event->tp_event && !strcmp(event->tp_event->class->system, "raw_syscalls");
-#else
-	return false;
-#endif
 }
 
 static struct perf_event *create_event(struct trigger *trigger, struct task_struct *task)
@@ -228,13 +221,12 @@ static struct perf_event *create_event(struct trigger *trigger, struct task_stru
 	};
 	struct perf_event *event;
 
-	/*
-	 * perf swaps the events of a parent and its child when it switches between them.
-	 * The child's exit would then close the parent's event, and so take a uprobe out of
-	 * the parent. It does not swap inherited events that have this sample type.
-	 */
-	if (attr.inherit && request->type == PERF_TYPE_TRACEPOINT)
-		attr.sample_type |= PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+	if (attr.inherit && request->type == PERF_TYPE_TRACEPOINT) {
+		int err = ustack_perf_keep_with_task(&trigger->session->pinner, &attr, fire);
+
+		if (err)
+			return ERR_PTR(err);
+	}
 
 	if (request->pmu && request->type == PERF_TYPE_RAW)
 		attr.type = request->pmu;
@@ -366,6 +358,7 @@ void ustack_triggers_destroy(struct ustack_session *session)
 	/* Another CPU may still be in fire(). */
 	if (session->nr_triggers)
 		synchronize_rcu_expedited();
+	ustack_perf_pinner_stop(&session->pinner);
 	ustack_wakeups_stop(session);
 	ustack_allocations_stop(session);
 	list_for_each_entry_safe(trigger, next, &session->triggers, link)

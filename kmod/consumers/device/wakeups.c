@@ -12,7 +12,7 @@
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
 
-#include "base/tracepoints.h"
+#include "compat/tracepoints.h"
 #include "consumers/device/wakeups.h"
 #include "session/cgroups.h"
 #include "session/records.h"

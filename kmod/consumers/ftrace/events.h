@@ -29,8 +29,8 @@ TRACE_EVENT(ustack_request,
 		__entry->cookie = cookie;
 		__entry->error = error;
 		__entry->tgid = current->tgid;
-		strscpy_pad(__entry->comm, current->comm);
-		__assign_str(trigger);
+		strscpy_pad(__entry->comm, current->comm, TASK_COMM_LEN);
+		strscpy(__get_str(trigger), trigger, __get_dynamic_array_len(trigger));
 	),
 
 	TP_printk("cookie=0x%llx trigger=%s%s", __entry->cookie, __get_str(trigger),
@@ -64,8 +64,8 @@ TRACE_EVENT(ustack_stack,
 		__entry->end = trace->end;
 		__entry->more = more;
 		__entry->tgid = current->tgid;
-		strscpy_pad(__entry->comm, current->comm);
-		__assign_str(frames);
+		strscpy_pad(__entry->comm, current->comm, TASK_COMM_LEN);
+		memcpy_and_pad(__get_str(frames), length + 1, frames, length, 0);
 	),
 
 	TP_printk("cookie=0x%llx end=%s frames=%u part=%u%s%s", __entry->cookie,

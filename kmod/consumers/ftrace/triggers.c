@@ -88,7 +88,7 @@ static int add_trigger(const char *name, const char *system, const char *event)
 		return err;
 	}
 
-	strscpy(trigger->name, name);
+	strscpy(trigger->name, name, sizeof(trigger->name));
 	trigger->event_id = id;
 	trigger->on_system_call = !strcmp(system, "syscalls") || !strcmp(system, "raw_syscalls");
 	trigger->wanted = true;
@@ -149,7 +149,7 @@ static int apply_word(char *word)
 					    "'%.128s' is not one SYSTEM:EVENT, such as sched:sched_switch",
 					    word);
 	*event = ':';
-	if (strscpy(name, system) < 0)
+	if (strscpy(name, system, sizeof(name)) < 0)
 		return ustack_ftrace_refuse(-ENAMETOOLONG, "a name has at most %zu characters",
 					    sizeof(name) - 1);
 	*event++ = '\0';

@@ -12,6 +12,7 @@
 #include "base/kernel_frames.h"
 #include "base/sysfs.h"
 #include "compat/compat.h"
+#include "compat/perf.h"
 #include "consumers/perf/pmu.h"
 #include "consumers/perf/stream.h"
 
@@ -151,6 +152,8 @@ static int init_event(struct perf_event *event)
 	if (!is_sampling_event(event))
 		return 0;
 
+	if (!USTACK_PERF_CAN_OMIT_USER_STATE && ustack_tool_would_unwind(attr))
+		return -EOPNOTSUPP;
 	/* A request for a stack copy, as from perf -g on s390x, gets the call chain instead. */
 	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
 		attr->exclude_callchain_user = 0;

@@ -14,6 +14,8 @@
 
 #include "base/kernel_frames.h"
 #include "base/sysfs.h"
+#include "compat/backports.h"
+#include "compat/perf.h"
 #include "compat/perf_lost.h"
 #include "consumers/perf/stream.h"
 
@@ -99,7 +101,7 @@ static void build_chain(struct shard *shard, const struct sample *sample, unsign
 }
 
 /* Whether perf report would add frames: from a stack copy, or on arm64 from the link register. */
-static bool tool_would_unwind(const struct perf_event_attr *attr)
+bool ustack_tool_would_unwind(const struct perf_event_attr *attr)
 {
 	const unsigned int link_register = 30;
 
@@ -115,18 +117,18 @@ static void leave_out_user_state(struct perf_sample_data *data, u64 sample_type)
 
 	data->regs_user = (struct perf_regs){ .abi = PERF_SAMPLE_REGS_ABI_NONE };
 	data->stack_user_size = 0;
-	data->dyn_size += hweight64(sample_type & fields) * sizeof(u64);
-	data->sample_flags |= fields;
+	ustack_perf_fields_given(data, fields, hweight64(sample_type & fields));
 }
 
 /* The sample still says that it was taken in the kernel. */
-static void leave_out_kernel_state(struct perf_sample_data *data, u64 sample_type)
+static void leave_out_kernel_state(struct perf_sample_data *data, struct pt_regs *regs,
+				   u64 sample_type)
 {
+	ustack_perf_blank_kernel_registers(regs);
 	data->ip = 0;
 	data->regs_intr = (struct perf_regs){ .abi = PERF_SAMPLE_REGS_ABI_NONE };
-	if (sample_type & PERF_SAMPLE_REGS_INTR)
-		data->dyn_size += sizeof(u64);
-	data->sample_flags |= PERF_SAMPLE_IP | PERF_SAMPLE_REGS_INTR;
+	ustack_perf_fields_given(data, PERF_SAMPLE_IP | PERF_SAMPLE_REGS_INTR,
+				 !!(sample_type & PERF_SAMPLE_REGS_INTR));
 }
 
 /* A sample is lost when no event is running, so the next that runs has to report it. */
@@ -154,13 +156,12 @@ static void output(struct perf_event *event, struct shard *shard, struct sample 
 	if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) {
 		build_chain(shard, sample, stream->work.max_depth, nr_user);
 		data.callchain = shard->chain;
-		data.dyn_size += (1 + shard->chain->nr) * sizeof(u64);
-		data.sample_flags |= PERF_SAMPLE_CALLCHAIN;
+		ustack_perf_fields_given(&data, PERF_SAMPLE_CALLCHAIN, 1 + shard->chain->nr);
 	}
-	if (tool_would_unwind(&event->attr))
+	if (ustack_tool_would_unwind(&event->attr))
 		leave_out_user_state(&data, event->attr.sample_type);
 	if (READ_ONCE(stream->kernel_hidden) && !user_mode(&sample->regs))
-		leave_out_kernel_state(&data, event->attr.sample_type);
+		leave_out_kernel_state(&data, &sample->regs, event->attr.sample_type);
 	report_losses(event);
 	READ_ONCE(event->overflow_handler)(event, &data, &sample->regs);
 }
@@ -351,7 +352,10 @@ static struct shard *create_shard(unsigned int nr_samples, unsigned int depth)
 static void free_stream(struct stream *stream)
 {
 	for (unsigned int i = 0; i < stream->nr_shards; i++) {
-		ustack_stat_add(perf_lost, list_count_nodes(&stream->shards[i]->waiting));
+		struct list_head *link;
+
+		list_for_each(link, &stream->shards[i]->waiting)
+			ustack_stat(perf_lost);
 		kvfree(stream->shards[i]);
 	}
 	put_pid(stream->opener);

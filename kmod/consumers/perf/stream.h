@@ -10,6 +10,7 @@
 void ustack_streams_init(void);
 
 /* May sleep. */
+bool ustack_tool_would_unwind(const struct perf_event_attr *attr);
 int ustack_stream_join(struct perf_event *event, u32 sources);
 void ustack_stream_leave(struct perf_event *event);
 

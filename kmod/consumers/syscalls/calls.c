@@ -2,8 +2,9 @@
 /*
  * The records of a trace of system calls. Every byte of each is written.
  *
- * Preemption is off from the test of session->enabled on: disabling waits for
- * that, and it keeps this CPU's buffer ours.
+ * Disabling waits for a grace period, so each test of session->enabled comes with
+ * preemption off or under a buffer's lock. On a real-time kernel that lock leaves
+ * preemption on, as it must be for naming a file and for letting go of a page.
  */
 #include <linux/err.h>
 #include <linux/sched/signal.h>
@@ -13,14 +14,19 @@
 #include "consumers/syscalls/copy.h"
 #include "session/records.h"
 
+static struct ustack_call_buffer *local_buffer(struct ustack_tracer *tracer)
+{
+	return &tracer->buffers[raw_smp_processor_id()];
+}
+
 static struct ustack_copy take_copy(struct ustack_tracer *tracer, struct ustack_thread *thread,
-				    unsigned int when, u64 result)
+				    struct ustack_call_buffer *buffer, unsigned int when, u64 result)
 {
 	const struct ustack_plan *plan = thread->plan;
 	struct ustack_copy copy = {
 		.arguments = thread->arguments,
 		.result = result,
-		.buffer = tracer->buffers + (size_t)smp_processor_id() * tracer->max_data,
+		.buffer = buffer->data,
 		.capacity = tracer->max_data,
 	};
 
@@ -35,12 +41,13 @@ static struct ustack_copy take_copy(struct ustack_tracer *tracer, struct ustack_
 void ustack_write_call(struct ustack_tracer *tracer, struct ustack_thread *thread,
 		       const struct ustack_plan *plan, long nr, u16 flags)
 {
+	struct ustack_call_buffer *buffer = local_buffer(tracer);
 	struct ustack_session *session = tracer->session;
 	struct ustack_call_record *record;
 	struct ustack_copy copy;
 	u64 cookie = 0;
 
-	guard(preempt)();
+	guard(spinlock)(&buffer->lock);
 	if (!READ_ONCE(session->enabled))
 		return;
 
@@ -50,7 +57,7 @@ void ustack_write_call(struct ustack_tracer *tracer, struct ustack_thread *threa
 	thread->plan = plan;
 	thread->flags = flags;
 	/* If the call has run already, read only the inputs that it does not overwrite. */
-	copy = take_copy(tracer, thread,
+	copy = take_copy(tracer, thread, buffer,
 			 flags & USTACK_CALL_ENTRY_MISSED ? USTACK_STEP_RETRY : USTACK_STEP_ENTRY, 0);
 	if (copy.fault)
 		thread->flags |= USTACK_CALL_FAULT;
@@ -80,16 +87,17 @@ void ustack_write_call(struct ustack_tracer *tracer, struct ustack_thread *threa
 static void write_update(struct ustack_tracer *tracer, struct ustack_thread *thread, u16 type,
 			 unsigned int when, long result)
 {
+	struct ustack_call_buffer *buffer = local_buffer(tracer);
 	struct ustack_session *session = tracer->session;
 	u64 time = ktime_get_mono_fast_ns();
 	struct ustack_return_record *record;
 	struct ustack_copy copy;
 
-	guard(preempt)();
+	guard(spinlock)(&buffer->lock);
 	if (!READ_ONCE(session->enabled))
 		return;
 
-	copy = take_copy(tracer, thread, when, when == USTACK_STEP_SUCCESS ? result : 0);
+	copy = take_copy(tracer, thread, buffer, when, when == USTACK_STEP_SUCCESS ? result : 0);
 	record = ustack_event_begin(session, sizeof(*record), copy.size);
 	if (!record) {
 		/* The call's later records are left out, so that it counts as one loss. */

@@ -4,7 +4,7 @@
  *
  * Addresses and counts come from the traced program. They are read from the
  * copy, never twice from the original, and only choose what is read: how much
- * is written depends on the buffer alone. Nothing here sleeps.
+ * is written depends on the buffer alone. Nothing here waits for memory.
  */
 #include <linux/dcache.h>
 #include <linux/fdtable.h>
@@ -12,8 +12,8 @@
 #include <linux/minmax.h>
 #include <linux/mm.h>
 #include <linux/string.h>
-#include <linux/unaligned.h>
 
+#include "compat/backports.h"
 #include "consumers/syscalls/copy.h"
 #include "consumers/syscalls/peek.h"
 

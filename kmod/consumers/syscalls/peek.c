@@ -12,6 +12,7 @@
 #include <linux/uaccess.h>
 #include <linux/userfaultfd_k.h>
 
+#include "compat/compat.h"
 #include "consumers/syscalls/peek.h"
 
 /*
@@ -31,8 +32,8 @@ static struct page *get_cached_page(struct vm_area_struct *vma, unsigned long ad
 		return NULL;
 
 	mapping = vma->vm_file->f_mapping;
-	folio = filemap_get_folio(mapping, index);
-	if (IS_ERR(folio))
+	folio = ustack_cached_folio(mapping, index);
+	if (!folio)
 		return NULL;
 	page = folio_file_page(folio, index);
 	if (folio_test_uptodate(folio) && !PageHWPoison(page) &&

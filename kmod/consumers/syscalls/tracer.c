@@ -2,19 +2,18 @@
 /*
  * A trace of system calls: the tracepoint probes that drive it, and its start and end.
  *
- * Every probe runs in the task that it is about, and all but on_signal() with
- * interrupts on. Preemption may be off, so none of them sleeps. While any probe
- * is on sys_enter or sys_exit, all tasks take the slow path through system
- * calls, which is why these are registered only for the length of a trace.
+ * Every probe runs in the task that it is about. Preemption may be off, so none of
+ * them sleeps. While any probe is on sys_enter or sys_exit, all tasks take the slow
+ * path through system calls, which is why these are registered only for the length
+ * of a trace.
  */
-#include <linux/binfmts.h>
 #include <linux/compat.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <asm/syscall.h>
 
-#include "base/tracepoints.h"
 #include "compat/compat.h"
+#include "compat/tracepoints.h"
 #include "consumers/syscalls/calls.h"
 #include "consumers/syscalls/tracer.h"
 #include "session/access.h"
@@ -76,20 +75,24 @@ static void on_sys_exit(void *data, struct pt_regs *regs, long result)
 		ustack_write_late_input(tracer, thread);
 		ustack_write_return(tracer, thread, result);
 	}
+	/* The exec probe may be a kprobe, and those can be turned off. */
+	if (unlikely(thread->before_exec) && !ustack_thread_is_readable(thread))
+		thread->before_exec = false;
 	thread->entered = false;
 	thread->plan = NULL;
 }
 
 /* execve has faulted its strings in, and is about to drop the address space that holds them. */
-static void on_prepare_exec(void *data, struct task_struct *task, struct linux_binprm *bprm)
+static void on_prepare_exec(struct ustack_exec_probe *probe)
 {
-	struct ustack_tracer *tracer = data;
+	struct ustack_tracer *tracer = container_of(probe, struct ustack_tracer, exec_probe);
 	struct ustack_thread *thread = ustack_threads_find(&tracer->threads, current);
 
 	if (!thread)
 		return;
 	thread->before_exec = false;
-	if (thread->plan)
+	/* Some real-time kernels run this probe with preemption off. The strings stay unread. */
+	if (thread->plan && (!IS_ENABLED(CONFIG_PREEMPT_RT) || preemptible()))
 		ustack_write_late_input(tracer, thread);
 }
 
@@ -138,7 +141,6 @@ static void on_exit(USTACK_EXIT_PROBE(data, task))
 static const struct ustack_probe probes[] = {
 	{ "sched_process_exit", on_exit },
 	{ "sched_process_fork", on_fork },
-	{ "sched_prepare_exec", on_prepare_exec },
 	{ "signal_deliver", on_signal },
 	{ "sys_exit", on_sys_exit },
 	{ "sys_enter", on_sys_enter },
@@ -146,10 +148,22 @@ static const struct ustack_probe probes[] = {
 
 static void free_tracer(struct ustack_tracer *tracer)
 {
-	kvfree(tracer->buffers);
+	kvfree(tracer->data);
 	ustack_threads_destroy(&tracer->threads);
 	ustack_plans_free(&tracer->plans);
 	kvfree(tracer);
+}
+
+static int make_buffers(struct ustack_tracer *tracer)
+{
+	tracer->data = kvmalloc_array(nr_cpu_ids, tracer->max_data, GFP_KERNEL_ACCOUNT);
+	if (!tracer->data)
+		return -ENOMEM;
+	for (size_t cpu = 0; cpu < nr_cpu_ids; cpu++) {
+		spin_lock_init(&tracer->buffers[cpu].lock);
+		tracer->buffers[cpu].data = tracer->data + cpu * tracer->max_data;
+	}
+	return 0;
 }
 
 static int attach(struct ustack_tracer *tracer, struct task_struct *process)
@@ -176,21 +190,22 @@ static int start(struct ustack_session *session, const struct ustack_trace *requ
 	if (process->flags & PF_KTHREAD || task_tgid(process) == session->owner)
 		return -EINVAL;
 
-	tracer = kvzalloc(sizeof(*tracer), GFP_KERNEL_ACCOUNT);
+	tracer = kvzalloc(struct_size(tracer, buffers, nr_cpu_ids), GFP_KERNEL_ACCOUNT);
 	if (!tracer)
 		return -ENOMEM;
 	tracer->session = session;
 	tracer->flags = request->flags;
 	tracer->max_data = ALIGN_DOWN(request->max_data, sizeof(u64));
 	ustack_threads_init(&tracer->threads);
+	tracer->exec_probe.function = on_prepare_exec;
 
-	tracer->buffers = kvmalloc_array(nr_cpu_ids, tracer->max_data, GFP_KERNEL_ACCOUNT);
-	err = tracer->buffers ? ustack_plans_load(&tracer->plans, request) : -ENOMEM;
+	err = make_buffers(tracer) ?: ustack_plans_load(&tracer->plans, request) ?:
+	      ustack_exec_probe_attach(&tracer->exec_probe);
 	if (err)
 		goto free;
 	err = ustack_tracepoints_attach(probes, ARRAY_SIZE(probes), tracer);
 	if (err)
-		goto free;
+		goto detach_exec;
 	err = attach(tracer, process);
 	if (err)
 		goto unregister;
@@ -198,9 +213,16 @@ static int start(struct ustack_session *session, const struct ustack_trace *requ
 
 unregister:
 	ustack_tracepoints_detach(probes, ARRAY_SIZE(probes), tracer);
+detach_exec:
+	ustack_exec_probe_detach(&tracer->exec_probe);
 free:
 	free_tracer(tracer);
 	return err;
+}
+
+bool ustack_can_trace_syscalls(void)
+{
+	return USTACK_CAN_PROBE_EXEC && USTACK_SYSCALL_PROBES_MAY_LOCK;
 }
 
 static int tracer_start(struct ustack_session *session, const struct ustack_trace *request)
@@ -210,6 +232,8 @@ static int tracer_start(struct ustack_session *session, const struct ustack_trac
 
 	if (!(session->flags & USTACK_SETUP_SYSCALLS))
 		return -EPERM;
+	if (!ustack_can_trace_syscalls())
+		return -EOPNOTSUPP;
 	if (request->flags & ~TRACE_FLAGS || request->reserved || request->pid <= 0 ||
 	    request->max_data > min(USTACK_MAX_CALL_DATA, session->ring.size / 4))
 		return -EINVAL;
@@ -230,6 +254,7 @@ static void tracer_stop(struct ustack_session *session)
 	struct ustack_tracer *tracer = container_of(session->traced, struct ustack_tracer, threads);
 
 	ustack_tracepoints_detach(probes, ARRAY_SIZE(probes), tracer);
+	ustack_exec_probe_detach(&tracer->exec_probe);
 	free_tracer(tracer);
 }
 

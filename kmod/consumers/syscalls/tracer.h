@@ -7,4 +7,6 @@
 
 extern const struct ustack_tracer_ops ustack_syscall_tracer;
 
+bool ustack_can_trace_syscalls(void);
+
 #endif /* _USTACK_TRACER_H */

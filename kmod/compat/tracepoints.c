@@ -3,7 +3,7 @@
 #include <linux/string.h>
 #include <linux/tracepoint.h>
 
-#include "base/tracepoints.h"
+#include "compat/tracepoints.h"
 
 struct search {
 	const char *name;
