@@ -3,7 +3,8 @@
 cmake_minimum_required(VERSION 3.28)
 # The version lies with the module, since DKMS builds that folder alone.
 file(STRINGS kmod/version.txt version)
-set_directory_properties(PROPERTIES CMAKE_CONFIGURE_DEPENDS kmod/version.txt)
+file(STRINGS kmod/compat/required-options.txt USTACK_KERNEL_OPTIONS)
+set_property(DIRECTORY PROPERTY CMAKE_CONFIGURE_DEPENDS kmod/version.txt kmod/compat/required-options.txt)
 project(ustack VERSION ${version} LANGUAGES C CXX ASM)
 
 option(USTACK_TESTS "Build the tests and their programs" ON)

@@ -7,6 +7,7 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "client/command.hpp"
+#include "client/device.hpp"
 
 #include <array>
 #include <bpf/libbpf.h>
@@ -57,11 +58,6 @@ int receive(void *context, void *data, std::size_t /*size*/) noexcept {
     }
     pending.erase(sent.cookie);
     return 0;
-}
-
-// Only compiled programs can call a kfunc.
-bool has_jit() {
-    return read_file("/proc/sys/net/core/bpf_jit_enable").value_or("0\n") != "0\n";
 }
 
 Result<Object> load(const settings &chosen, const char *requester) {
@@ -131,9 +127,12 @@ Result<int> run(const std::vector<std::string> &arguments) {
     auto command = USTACK_TRY(client::Command::prepare({arguments.begin() + 1, arguments.end()}));
     chosen.pid = command.pid();
 
-    const char *requester = has_jit() ? "request" : "request_by_counter";
+    const client::BpfRoute route = client::bpf_route(USTACK_TRY(client::module_status()));
+    if (route == client::BpfRoute::none)
+        return fail("BPF programs get no stacks on this kernel; 'ustack status' says why");
+    const char *requester = route == client::BpfRoute::kfunc ? "request" : "request_by_counter";
     const Object object = USTACK_TRY(load(chosen, requester));
-    if (!has_jit())
+    if (route == client::BpfRoute::counter)
         USTACK_TRY(open_counters(object));
     // In this order: a request is refused while nobody listens for answers.
     const Link listening = USTACK_TRY(attach(object, "deliver"));

@@ -2,6 +2,8 @@
 // Adds figures up. No sum depends on the order, which differs from run to run.
 #include "census/figures.hpp"
 
+#include "base/ranges.hpp"
+
 #include <algorithm>
 
 namespace ustack::census {
@@ -27,7 +29,7 @@ ShapeCount &ShapeCount::operator+=(const ShapeCount &other) {
 Omission &Omission::operator+=(const Omission &other) {
     constexpr std::size_t max_examples = 3;
     amount += other.amount;
-    examples.append_range(other.examples);
+    append_range(examples, other.examples);
     std::ranges::sort(examples, {}, &Example::path);
     examples.resize(std::min(examples.size(), max_examples));
     return *this;

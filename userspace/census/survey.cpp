@@ -2,6 +2,7 @@
 // Finds a file's functions, and how much of them and of its code each table covers.
 #include "census/survey.hpp"
 
+#include "base/ranges.hpp"
 #include "census/row_counter.hpp"
 #include "tables/stats.hpp"
 
@@ -22,7 +23,7 @@ bool holds(const Ranges &ranges, std::uint64_t address) {
 }
 
 Ranges joined(std::vector<Range> ranges, std::span<const Range> more = {}) {
-    ranges.append_range(more);
+    append_range(ranges, more);
     std::ranges::sort(ranges, {}, &Range::start);
     Ranges result;
     for (const Range range : ranges) {

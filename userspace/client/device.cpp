@@ -2,10 +2,11 @@
 // Opens the device, and works out why that failed.
 #include "client/device.hpp"
 
+#include "client/absence.hpp"
+
 #include <linux/capability.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 namespace ustack::client {
@@ -13,32 +14,6 @@ namespace {
 
 std::unexpected<Error> refuse(int code, std::string message) {
     return std::unexpected(Error{std::move(message), code});
-}
-
-// Either setting makes the kernel refuse a module whose key it does not know.
-bool demands_signatures() {
-    const std::string enforced =
-        read_file("/sys/module/module/parameters/sig_enforce").value_or("");
-    const std::string lockdown = read_file("/sys/kernel/security/lockdown").value_or("[none]");
-    return enforced.starts_with('Y') || !lockdown.contains("[none]");
-}
-
-std::unexpected<Error> explain_absence() {
-    if (access("/sys/module/ustack", F_OK) == 0)
-        return refuse(ENOENT, "the ustack module is loaded, but " USTACK_DEVICE " is missing; in a "
-                              "container, pass it in, as with '--device " USTACK_DEVICE "'");
-    if (demands_signatures())
-        return refuse(EKEYREJECTED,
-                      "the ustack module is not loaded, and this kernel refuses modules without a "
-                      "trusted signature; if 'modprobe ustack' says that the key was rejected, "
-                      "enrol the key that signed it ('mokutil --import /var/lib/dkms/mok.pub' "
-                      "for DKMS) and reboot");
-    utsname system{};
-    uname(&system);
-    return refuse(ENODEV, text("the ustack module is not loaded; run 'modprobe ustack' as root "
-                               "(if that finds none, install ustack-dkms and linux-headers-{}), "
-                               "or use a guest through vm/run",
-                               std::string_view(system.release)));
 }
 
 std::unexpected<Error> explain_refusal(int code) {
@@ -88,7 +63,7 @@ Result<Fd> open_device() {
     if (!device) {
         const int code = device.error().code;
         if (code == ENOENT || code == ENODEV || code == ENXIO)
-            return explain_absence();
+            return std::unexpected(explain_absence());
         if (code == EPERM || code == EACCES)
             return explain_refusal(code);
         return device;
@@ -104,6 +79,15 @@ Result<Fd> open_device() {
 
 Result<ustack_status> module_status() {
     return read_status(USTACK_TRY(open_device()));
+}
+
+BpfRoute bpf_route(const ustack_status &status) {
+    if ((status.lacks & (USTACK_LACKS_BPF | USTACK_LACKS_MODULE_BTF)) != 0)
+        return BpfRoute::none;
+    // Only compiled programs can call a kfunc.
+    const bool has_jit = read_file("/proc/sys/net/core/bpf_jit_enable").value_or("0\n") != "0\n";
+    return has_jit && (status.lacks & USTACK_LACKS_KFUNC) == 0 ? BpfRoute::kfunc
+                                                               : BpfRoute::counter;
 }
 
 std::uint32_t interpreted_if_permitted() {

@@ -11,6 +11,7 @@ namespace ustack::client {
 // code tells the cases apart:
 //   ENODEV        the module is not loaded
 //   EKEYREJECTED  it is not loaded, and this kernel takes only signed modules
+//   ENOTSUP       it is not loaded, and this kernel is too old or lacks an option
 //   ENOENT        it is loaded, but the device node is missing
 //   EPERM, EACCES the caller lacks CAP_PERFMON, or access to the node
 //   EPROTO        the module is older than this library
@@ -18,6 +19,10 @@ namespace ustack::client {
 
 // The module's counters since it was loaded.
 [[nodiscard]] Result<ustack_status> module_status();
+
+// How a BPF program requests a stack on this machine.
+enum class BpfRoute : std::uint8_t { none, counter, kfunc };
+[[nodiscard]] BpfRoute bpf_route(const ustack_status &status);
 
 // What EACCES means from a request to read that task's memory or registers.
 [[nodiscard]] std::unexpected<Error> tracing_forbidden(int tid);

@@ -149,10 +149,12 @@ Result<> Session::trace(const TraceOptions &options) {
                                .pid = options.pid,
                                .flags = options.flags,
                                .max_data = options.max_data};
-    if (ioctl(fd(), USTACK_IOC_TRACE, &request) != 0)
-        return errno == EACCES ? tracing_forbidden(options.pid)
-                               : fail_errno("cannot trace process {}", options.pid);
-    return {};
+    if (ioctl(fd(), USTACK_IOC_TRACE, &request) == 0)
+        return {};
+    if (errno == EOPNOTSUPP)
+        return fail_errno("this kernel cannot trace system calls, as 'ustack status' explains");
+    return errno == EACCES ? tracing_forbidden(options.pid)
+                           : fail_errno("cannot trace process {}", options.pid);
 }
 
 Result<> Session::enable() {

@@ -2,25 +2,18 @@
 // Address spaces read through /proc, and ones that the module describes.
 #include "oracle/address_space.hpp"
 
-#include <linux/fs.h>
+#include "oracle/maps.hpp"
+
 #include <sys/auxv.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <cstring>
 
 namespace ustack::oracle {
 namespace {
 
 constexpr std::string_view vdso_name = "[vdso]";
-
-std::string read_link(const std::string &path) {
-    char target[PATH_MAX];
-    const ssize_t size = readlink(path.c_str(), target, sizeof target);
-    return {target, static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
-}
 
 // /proc also puts labels on some anonymous memory.
 bool is_label(std::string_view name) {
@@ -34,7 +27,7 @@ void reach(Mapping &mapping, std::string path, ImageCache &images) {
 
 class LiveSpace final : public AddressSpace {
 public:
-    LiveSpace(std::string folder, Fd maps, Fd memory, ImageCache &images)
+    LiveSpace(std::string folder, Maps maps, Fd memory, ImageCache &images)
         : folder_(std::move(folder)), maps_(std::move(maps)), memory_(std::move(memory)),
           root_(read_link(folder_ + "/root")), images_(images) {}
 
@@ -50,35 +43,20 @@ public:
     }
 
 private:
-    // Asking maps about one address is far quicker than having it print every line.
-    std::optional<procmap_query> query(std::uint64_t address, std::uint64_t flags,
-                                       std::span<char> name = {}) const {
-        procmap_query request{.size = sizeof request,
-                              .query_flags = flags,
-                              .query_addr = address,
-                              .vma_name_size = static_cast<std::uint32_t>(name.size()),
-                              .vma_name_addr = reinterpret_cast<std::uint64_t>(name.data())};
-        if (ioctl(maps_.get(), PROCMAP_QUERY, &request) != 0)
-            return std::nullopt;
-        return request;
-    }
+    void forget_mappings() override { maps_.forget(); }
 
     std::optional<Mapping> find_code(std::uint64_t address, bool or_next) override {
-        char name[PATH_MAX];
-        const auto area =
-            query(address,
-                  PROCMAP_QUERY_VMA_EXECUTABLE | (or_next ? PROCMAP_QUERY_COVERING_OR_NEXT_VMA : 0),
-                  name);
+        std::optional<Area> area = maps_.find(address, Maps::Access::execute, or_next);
         if (!area)
             return std::nullopt;
-        Mapping mapping{area->vma_start, area->vma_end, area->vma_offset};
-        if (area->vma_name_size == 0 || is_label(name))
+        Mapping mapping{area->start, area->end, area->offset};
+        if (is_label(area->name))
             return mapping;
 
-        mapping.path = name;
+        mapping.path = std::move(area->name);
         if (mapping.path == vdso_name) {
             mapping.image = images_.vdso(*this, mapping.start, mapping.end);
-        } else if (area->inode != 0) {
+        } else if (area->has_file) {
             // This reaches the very file, though it be deleted or in another namespace.
             reach(mapping, text("{}/map_files/{:x}-{:x}", folder_, mapping.start, mapping.end),
                   images_);
@@ -90,8 +68,8 @@ private:
 
     bool read_block(std::uint64_t address, Block &block) override {
         // mem would also read guard pages, and grow the stack.
-        if (address - readable_.vma_start >= readable_.vma_end - readable_.vma_start) {
-            const auto area = query(address, PROCMAP_QUERY_VMA_READABLE);
+        if (address - readable_.start >= readable_.end - readable_.start) {
+            const auto area = maps_.find(address, Maps::Access::read, false);
             if (!area)
                 return false;
             readable_ = *area;
@@ -101,11 +79,11 @@ private:
     }
 
     std::string folder_;
-    Fd maps_;
+    Maps maps_;
     Fd memory_;
     // The process's root, as we see it.
     std::string root_;
-    procmap_query readable_{};
+    Area readable_;
     ImageCache &images_;
 };
 
@@ -192,7 +170,7 @@ bool AddressSpace::read(std::uint64_t address, std::span<std::byte> into) {
 
 Result<std::unique_ptr<AddressSpace>> open_address_space(int tid, ImageCache &images) {
     std::string folder = text("/proc/{}", tid);
-    Fd maps = USTACK_TRY(open_file(folder + "/maps"));
+    Maps maps = USTACK_TRY(Maps::open(folder));
     Fd memory = USTACK_TRY(open_file(folder + "/mem"));
     return std::make_unique<LiveSpace>(std::move(folder), std::move(maps), std::move(memory),
                                        images);

@@ -36,13 +36,17 @@ public:
     // program or its interpreter.
     [[nodiscard]] bool was_executed(std::uint64_t entry_point, std::uint64_t bias);
     [[nodiscard]] bool read(std::uint64_t address, std::span<std::byte> into) final;
-    void forget_memory() { blocks_.clear(); }
+    void forget_memory() {
+        blocks_.clear();
+        forget_mappings();
+    }
 
 protected:
     // A divisor of every page size.
     static constexpr std::uint64_t block_size = 4096;
     using Block = std::array<std::byte, block_size>;
 
+    virtual void forget_mappings() {}
     [[nodiscard]] virtual std::optional<Mapping> find_code(std::uint64_t address, bool or_next) = 0;
     [[nodiscard]] virtual bool read_block(std::uint64_t address, Block &block) = 0;
 

@@ -209,7 +209,7 @@ std::optional<std::vector<PythonRun>> PythonReader::read(int tid, const Stack &s
         states_.clear();
 
     const std::uint64_t id = own_thread_id(tid);
-    std::set<std::uint64_t> candidates(std::from_range, states_[tid]);
+    auto candidates = std::ranges::to<std::set<std::uint64_t>>(states_[tid]);
     const std::uint64_t bottom = stack.frames.front().sp;
     for (std::uint64_t at = bottom;
          anew && at < stack.frames.back().sp && at - bottom < max_searched_stack; at += 8)
@@ -225,7 +225,7 @@ std::optional<std::vector<PythonRun>> PythonReader::read(int tid, const Stack &s
     }
     if (states.empty())
         return std::nullopt;
-    return std::vector(std::from_range, std::views::values(runs));
+    return std::ranges::to<std::vector>(std::views::values(runs));
 }
 
 } // namespace ustack::oracle

@@ -3,6 +3,7 @@
 // libraries' versions call malloc or aligned_alloc, and so are seen there.
 #include "record/allocator_probes.hpp"
 
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "elf/elf_file.hpp"
 #include "record/libraries.hpp"
@@ -59,7 +60,7 @@ bool Sites::add(const CodeFile &code) {
     if (!file || stat(code.path.c_str(), &status) != 0)
         return false;
     std::vector<elf::Symbol> symbols = file->symbols(SHT_DYNSYM);
-    symbols.append_range(file->symbols(SHT_SYMTAB));
+    append_range(symbols, file->symbols(SHT_SYMTAB));
     std::erase_if(symbols, [](const elf::Symbol &symbol) { return symbol.type != STT_FUNC; });
     const auto defines = [&](std::string_view name) {
         return std::ranges::contains(symbols, name, &elf::Symbol::name);

@@ -2,6 +2,7 @@
 // Searches as the dynamic loader does, but runs nothing of the target's.
 #include "record/libraries.hpp"
 
+#include "base/ranges.hpp"
 #include "elf/elf_file.hpp"
 
 #include <algorithm>
@@ -71,7 +72,7 @@ Strings system_folders() {
     // Our own C library lies in the loader's first built-in folder.
     if (Dl_info libc{}; dladdr(reinterpret_cast<void *>(&glob), &libc) != 0)
         folders.push_back(std::filesystem::path(libc.dli_fname).parent_path());
-    folders.append_range(Strings{"/usr/lib64", "/usr/lib"});
+    append_range(folders, Strings{"/usr/lib64", "/usr/lib"});
     return folders;
 }
 
@@ -116,7 +117,7 @@ Strings run_path_of(const elf::File &file) {
     Strings folders;
     for (const Elf64_Sxword tag : {DT_RUNPATH, DT_RPATH}) {
         for (const std::string &list : dynamic_strings(file, tag))
-            folders.append_range(split(list, ':'));
+            append_range(folders, split(list, ':'));
     }
     for (std::string &folder : folders) {
         for (const std::string_view variable : {"$ORIGIN", "${ORIGIN}"}) {

@@ -61,7 +61,8 @@ void print_json(const ThreadStack &thread, symbols::LiveNames &names) {
     for (const client::Frame &frame : stack.frames)
         json.raw(symbols::to_json(names.name(stack, frame)));
     json.end_array().key("kernel_frames").begin_array();
-    for (const process::KernelFrame &frame : thread.kernel.value_or({}))
+    for (const process::KernelFrame &frame :
+         thread.kernel.value_or(std::vector<process::KernelFrame>()))
         json.raw(kernel_frame_json(frame));
     json.end_array();
     if (!thread.kernel || thread.kernel_is_cut())
@@ -77,7 +78,8 @@ std::string frames_text(const ThreadStack &thread, symbols::LiveNames &names, bo
         out += text("  [no kernel frames: {}]\n", thread.kernel.error().code == EACCES
                                                       ? "they need CAP_SYS_ADMIN"
                                                       : printable(thread.kernel.error().message));
-    for (const process::KernelFrame &frame : thread.kernel.value_or({}))
+    for (const process::KernelFrame &frame :
+         thread.kernel.value_or(std::vector<process::KernelFrame>()))
         out += text("  [k]  {}+{:#x}{}{}\n", frame.symbol.empty() ? "?" : printable(frame.symbol),
                     frame.offset, frame.module.empty() ? "" : " ", printable(frame.module));
     if (thread.kernel_is_cut())

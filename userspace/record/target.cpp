@@ -2,6 +2,7 @@
 // Attaches triggers to a command, to the threads of running processes, or to every CPU.
 #include "record/target.hpp"
 
+#include "base/ranges.hpp"
 #include "process/tasks.hpp"
 
 #include <algorithm>
@@ -51,7 +52,7 @@ Result<Target> Target::open(const Options &options, int command) {
 Result<> Target::attach(client::Session &session, std::span<const PlannedEvent> events) {
     std::vector<client::Trigger> triggers;
     for (const PlannedEvent &event : events)
-        triggers.append_range(event.triggers);
+        append_range(triggers, event.triggers);
     if (!pids_.empty())
         return attach_to_threads(session, triggers);
     for (client::Trigger &trigger : triggers)

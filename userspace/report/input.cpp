@@ -2,6 +2,7 @@
 // Finds and opens a report's input.
 #include "report/input.hpp"
 
+#include "base/ranges.hpp"
 #include "ftrace/trace.hpp"
 #include "recording/reader.hpp"
 #include "report/merged_source.hpp"
@@ -71,7 +72,7 @@ Result<std::vector<std::string>> files_of(const std::vector<std::string> &paths)
         if (!exists && paths.size() > 1)
             return fail_errno("{}", path);
         if (exists && S_ISDIR(status.st_mode))
-            files.append_range(USTACK_TRY(recordings_in(path)));
+            append_range(files, USTACK_TRY(recordings_in(path)));
         else
             files.push_back(path);
     }

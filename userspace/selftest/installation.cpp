@@ -2,6 +2,8 @@
 // Everything is found from the executable, so the tree may be moved.
 #include "selftest/installation.hpp"
 
+#include "base/ranges.hpp"
+
 #include <sys/auxv.h>
 
 namespace ustack::selftest {
@@ -45,7 +47,7 @@ Words Installation::command_of(const Test &test) const {
             continue;
         }
         if (test.build == Build::libc && !word.ends_with(".so"))
-            words.append_range(loader_);
+            append_range(words, loader_);
         words.push_back(scenarios_ / name(test.build) / word.substr(2));
     }
     return words;

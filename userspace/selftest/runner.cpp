@@ -2,6 +2,8 @@
 // Each test is a `ustack verify` process of its own, so that nothing in it can end the run.
 #include "selftest/runner.hpp"
 
+#include "base/ranges.hpp"
+
 #include <ranges>
 
 #include "client/trigger.hpp"
@@ -11,16 +13,16 @@ namespace {
 
 Words verify_command(const Runner &runner, const Test &test, const std::string &replay_folder) {
     Words command = runner.installation.ustack();
-    command.append_range(Words{"verify", "--json", "--unwinder", runner.unwinder});
-    command.append_range(Words{"--replay-dir", replay_folder});
+    append_range(command, Words{"verify", "--json", "--unwinder", runner.unwinder});
+    append_range(command, Words{"--replay-dir", replay_folder});
     if (test.expectation.least_frames > 0)
         command.emplace_back("-v");
     // Otherwise the module would make up for SFrame with .eh_frame.
     if (runner.unwinder == "ustack" && test.build == Build::sframe)
-        command.append_range(Words{"--sources", "sframe"});
-    command.append_range(test.trigger.options);
+        append_range(command, Words{"--sources", "sframe"});
+    append_range(command, test.trigger.options);
     command.emplace_back("--");
-    command.append_range(runner.installation.command_of(test));
+    append_range(command, runner.installation.command_of(test));
     return command;
 }
 

@@ -2,6 +2,8 @@
 // The list of scenarios. Their programs are in tests/programs.
 #include "selftest/scenarios.hpp"
 
+#include "base/ranges.hpp"
+
 namespace ustack::selftest {
 namespace {
 
@@ -30,9 +32,9 @@ Trigger page_faults() {
 Trigger steps(const std::string &function = "", int limit = 0) {
     Trigger trigger{"step", {"--step"}};
     if (!function.empty())
-        trigger.options.append_range(Words{"--function", function});
+        append_range(trigger.options, Words{"--function", function});
     if (limit != 0)
-        trigger.options.append_range(Words{"--max-steps", std::to_string(limit)});
+        append_range(trigger.options, Words{"--max-steps", std::to_string(limit)});
     return trigger;
 }
 
@@ -179,7 +181,7 @@ std::vector<Test> all_tests() {
         } else {
             add_freestanding(list);
         }
-        tests.append_range(list.tests);
+        append_range(tests, list.tests);
     }
     return tests;
 }

@@ -3,6 +3,7 @@
 #include "selftest/verdict.hpp"
 
 #include "base/json_value.hpp"
+#include "base/ranges.hpp"
 
 #include <sstream>
 
@@ -106,7 +107,7 @@ Verdict judge(const Test &test, const Finished &verify) {
     } catch (const Json::exception &error) {
         verdict = {Outcome::error, text("cannot read verify's output: {}", error.what())};
     }
-    verdict.log.append_range(messages_in(verify.err));
+    append_range(verdict.log, messages_in(verify.err));
     return verdict;
 }
 

@@ -39,12 +39,56 @@ constexpr Counter counters[] = {
     {"table_budget", &ustack_status::table_budget, "bytes of tables allowed"},
 };
 
+struct Lack {
+    std::string_view name;
+    __u64 flag;
+    std::string_view meaning;
+};
+
+constexpr Lack lacks[] = {
+    {"vma-locks", USTACK_LACKS_VMA_LOCKS,
+     "a walk waits while its process maps or unmaps memory, and may end table-unavailable"},
+    {"mm-version", USTACK_LACKS_MM_VERSION,
+     "each walk looks its mappings up anew, which is slower"},
+    {"trace", USTACK_LACKS_TRACE,
+     "no 'ustack trace': it needs Linux 6.13 if real-time, and CONFIG_KPROBES before 6.10"},
+    {"uprobes", USTACK_LACKS_UPROBES,
+     "no uprobe events or --alloc: they need CONFIG_UPROBE_EVENTS"},
+    {"cgroups", USTACK_LACKS_CGROUPS, "no cgroups in recordings: they need CONFIG_CGROUPS"},
+    {"perf-security", USTACK_LACKS_PERF_SECURITY,
+     "CAP_PERFMON suffices to sample the kernel: SELinux's rule for perf is not asked"},
+    {"perf-dwarf", USTACK_LACKS_PERF_DWARF,
+     "'perf record -e ustack//' takes only '--call-graph fp', and on arm64 no call graph"},
+    {"bpf", USTACK_LACKS_BPF,
+     "no stacks for BPF: they need CONFIG_BPF_EVENTS and CONFIG_DEBUG_INFO_BTF_MODULES"},
+    {"module-btf", USTACK_LACKS_MODULE_BTF,
+     "no stacks for BPF: install pahole, and build the module again on this running kernel"},
+    {"kfunc", USTACK_LACKS_KFUNC,
+     "BPF programs must use the counter: the kernel's headers had no resolve_btfids"},
+    {"kfunc-in-probes", USTACK_LACKS_KFUNC_IN_PROBES,
+     "only tracing and LSM programs of BPF have the kfunc; others must use the counter"},
+};
+
+std::string_view name(client::BpfRoute route) {
+    switch (route) {
+    case client::BpfRoute::kfunc:
+        return "kfunc";
+    case client::BpfRoute::counter:
+        return "counter";
+    case client::BpfRoute::none:
+        break;
+    }
+    return "none";
+}
+
 std::string_view problem(int code) {
     switch (code) {
     case ENODEV:
         return "not-loaded";
     case EKEYREJECTED:
         return "signature-required";
+    case ENOTSUP:
+        return "kernel-unfit";
     case ENOENT:
         return "no-device";
     case EPERM:
@@ -63,6 +107,12 @@ Json to_json(const Result<ustack_status> &status) {
     if (status) {
         object["abi_version"] = status->abi_version;
         object["consumers"] = status->consumers;
+        object["bpf"] = name(client::bpf_route(*status));
+        object["lacks"] = Json::object();
+        for (const Lack &lack : lacks) {
+            if ((status->lacks & lack.flag) != 0)
+                object["lacks"][std::string(lack.name)] = lack.meaning;
+        }
         for (const Counter &counter : counters)
             object[std::string(counter.name)] = (*status).*counter.field;
     } else {
@@ -74,9 +124,17 @@ Json to_json(const Result<ustack_status> &status) {
 
 void print_table(const ustack_status &status) {
     print("The ustack module is loaded and usable (ABI version {}).\n\n", status.abi_version);
+    print("{:<17} {:>12}  {}\n", "bpf", name(client::bpf_route(status)),
+          "how BPF programs request stacks");
     print("{:<17} {:>12}  {}\n", "consumers", status.consumers, "sessions and in-kernel users now");
     for (const Counter &counter : counters)
         print("{:<17} {:>12}  {}\n", counter.name, status.*counter.field, counter.meaning);
+    if (status.lacks != 0)
+        print("\nWhat this kernel lacks:\n");
+    for (const Lack &lack : lacks) {
+        if ((status.lacks & lack.flag) != 0)
+            print("{:<15}  {}\n", lack.name, lack.meaning);
+    }
 }
 
 } // namespace

@@ -23,7 +23,7 @@ Result<symbols::ObjectSymbols> open_names(const Binary &binary, symbols::Finder 
         return symbols::ObjectSymbols::open(finder, path);
     // Only the linked copy's symbols have the addresses that the tables give.
     elf::File copy =
-        USTACK_TRY(elf::File::from_bytes({std::from_range, binary.file.bytes()}, path));
+        USTACK_TRY(elf::File::from_bytes(std::ranges::to<std::vector>(binary.file.bytes()), path));
     return symbols::ObjectSymbols(finder, {.path = path}, std::move(copy));
 }
 

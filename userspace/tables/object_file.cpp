@@ -4,6 +4,7 @@
 #include "tables/object_file.hpp"
 
 #include "base/cursor.hpp"
+#include "base/ranges.hpp"
 
 #include <algorithm>
 #include <array>
@@ -41,7 +42,7 @@ constexpr auto relocation_types = std::to_array<RelocationType>({
 class Linker {
 public:
     explicit Linker(const elf::File &object)
-        : object_(object), image_(std::from_range, object.bytes()) {}
+        : object_(object), image_(std::ranges::to<std::vector>(object.bytes())) {}
 
     Result<elf::File> link() && {
         const elf::Section *eh_frame = USTACK_TRY(only_section(".eh_frame"));
@@ -207,7 +208,7 @@ private:
         // Version 1, a PC-relative pointer of 4 bytes, and neither a count nor a table.
         constexpr std::array<std::uint8_t, 8> hdr{1, 0x1b, 0xff, 0xff};
         const std::uint64_t place = image_.size();
-        image_.append_range(hdr);
+        append_range(image_, hdr);
         store_number(place + 4, eh_frame.offset - (place + 4), 4);
         add_segment(PT_GNU_EH_FRAME, place, hdr.size());
         add_segment(PT_LOAD, eh_frame.offset, eh_frame.size);

@@ -3,6 +3,7 @@
 // a difference is.
 #include "verify/step_check.hpp"
 
+#include "base/ranges.hpp"
 #include "verify/tracee.hpp"
 
 #include <ranges>
@@ -251,7 +252,7 @@ bool StepChecker::report_if_target(const Waiting &waiting, std::size_t kept,
                                    std::optional<std::uint64_t> pc, const ShadowStack &shadow,
                                    oracle::AddressSpace &space) const {
     oracle::Stack target;
-    target.frames.append_range(std::span(waiting.truth.frames).first(kept));
+    append_range(target.frames, std::span(waiting.truth.frames).first(kept));
     if (pc)
         target.frames.push_back(locate(
             space, *pc, waiting.kernel.frames.size() > kept && waiting.kernel.frames[kept].exact));

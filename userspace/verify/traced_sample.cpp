@@ -4,6 +4,7 @@
 // An event in user mode sends SIGSTOP, which cannot be blocked and which the tracer discards. A
 // signal sent during a system call would interrupt it. So the events that occur in the kernel send
 // none, and their counts are read whenever a system call returns.
+#include "base/ranges.hpp"
 #include "process/self.hpp"
 #include "unwinders/kernel.hpp"
 #include "verify/breakpoints.hpp"
@@ -202,7 +203,7 @@ private:
 Result<int> check_traced_samples(Checker &checker, client::Command &command) {
     std::vector<perf_event_attr> events;
     for (const client::Trigger &trigger : USTACK_TRY(triggers_of(checker.options)))
-        events.append_range(USTACK_TRY(events_of(trigger)));
+        append_range(events, USTACK_TRY(events_of(trigger)));
     // What cannot be sampled is refused before the command starts.
     for (const perf_event_attr &event : events)
         USTACK_TRY(unwinders::open_event(event, command.pid()));

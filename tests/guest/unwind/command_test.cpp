@@ -93,6 +93,11 @@ TEST(StatusCommand, SaysWhatIsMissing) {
     expect_refusal(with_empty("/dev /sys", "mkdir -p /sys/module/module/parameters; "
                                            "echo Y >/sys/module/module/parameters/sig_enforce"),
                    "signature");
+    expect_refusal(with_empty("/dev /sys /boot",
+                              "printf '\\nCONFIG_64BIT=y\\nCONFIG_FSNOTIFY=y\\n' "
+                              ">/boot/config-$(uname -r)"),
+                   "needs a kernel with CONFIG_PERF_EVENTS CONFIG_EVENT_TRACING CONFIG_PROC_FS");
+    expect_refusal(with_empty("/dev /sys", "setarch --uname-2.6 $0 status"), "is too old");
 }
 
 } // namespace

@@ -59,15 +59,15 @@ TEST(Conformance, TreeThatCannotBeBootedIsSkippedWithTheCause) {
     expect_skip("it has no .config");
     must(write_file(tree / ".config", "CONFIG_X86_64=y\n"));
     expect_skip("CONFIG_PERF_EVENTS");
-    must(write_file(tree / ".config", must(read_file("toolchain/debug-kernel.config")) +
+    must(write_file(tree / ".config", must(read_file("toolchain/config/guest.config")) +
                                           "CONFIG_X86_64=y\nCONFIG_PROC_FS=y\n"));
     expect_skip("bzImage is missing");
 
     std::filesystem::create_directories(tree / "arch/x86/boot");
     std::filesystem::create_directories(tree / "include/config");
     must(write_file(tree / "arch/x86/boot/bzImage", "no kernel"));
-    must(write_file(tree / "include/config/kernel.release", "6.9.0\n"));
-    expect_skip("needs 6.11 or later");
+    must(write_file(tree / "include/config/kernel.release", "5.15.0\n"));
+    expect_skip("needs 6.1 or later");
     must(write_file(tree / "include/config/kernel.release", "7.3.0-rc1\n"));
     expect_skip("did not boot");
 }
