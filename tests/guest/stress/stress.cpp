@@ -34,6 +34,10 @@ void report_stall(int) {
 
 } // namespace
 
+bool is_short_size() {
+    return setting("STRESS_SIZE", "short") == "short";
+}
+
 bool is_full_size() {
     return setting("STRESS_SIZE", "short") == "full";
 }
@@ -50,8 +54,7 @@ Stress::~Stress() {
 }
 
 unsigned Stress::scaled(unsigned in_short_form) {
-    return setting("STRESS_SIZE", "short") == "short" ? in_short_form
-                                                      : in_short_form * long_form_factor;
+    return is_short_size() ? in_short_form : in_short_form * long_form_factor;
 }
 
 unsigned Stress::sized(unsigned in_short_form, unsigned in_full) {
@@ -78,19 +81,23 @@ void Stress::nap_below(unsigned microseconds) {
 }
 
 std::vector<std::string> Stress::some_triggers() {
-    constexpr std::array events{"context-switches",
-                                "page-faults",
-                                "kmem:kmalloc",
-                                "kmem:mm_page_alloc",
-                                "raw_syscalls:sys_enter",
-                                "raw_syscalls:sys_exit",
-                                "sched:sched_waking",
-                                "sched:sched_switch",
-                                "sched:sched_process_exit",
-                                "sched:sched_prepare_exec",
-                                "signal:signal_deliver",
-                                "timer:hrtimer_expire_entry"};
+    constexpr std::array common_events{"context-switches",
+                                       "page-faults",
+                                       "kmem:kmalloc",
+                                       "kmem:mm_page_alloc",
+                                       "raw_syscalls:sys_enter",
+                                       "raw_syscalls:sys_exit",
+                                       "sched:sched_waking",
+                                       "sched:sched_switch",
+                                       "sched:sched_process_exit",
+                                       "sched:sched_process_exec",
+                                       "signal:signal_deliver",
+                                       "timer:hrtimer_expire_entry"};
     std::vector<std::string> chosen{"cpu-clock"};
+    std::vector<std::string> events(common_events.begin(), common_events.end());
+    std::ranges::copy(if_exists("/sys/kernel/tracing/events/sched/sched_prepare_exec",
+                                "sched:sched_prepare_exec"),
+                      std::back_inserter(events));
     std::ranges::sample(events, std::back_inserter(chosen), 2, random);
     return chosen;
 }

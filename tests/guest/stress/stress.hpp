@@ -11,6 +11,7 @@
 
 namespace ustack::test {
 
+bool is_short_size();
 bool is_full_size();
 
 struct Workload {
