@@ -6,7 +6,7 @@ export FILTER KERNEL_TREE BINUTILS PREFIX DESTDIR SUITE
 kernel := $(if $(KERNEL_TREE),tree,$(or $(KERNEL),7.2))
 
 # Without ARCH, `make` builds for all architectures and `make module` for the first.
-architectures := $(or $(ARCH),$(if $(filter debug,$(KERNEL))$(KERNEL_TREE),x86_64,x86_64 s390x aarch64))
+architectures := $(or $(ARCH),$(if $(filter debug clang rt,$(KERNEL))$(KERNEL_TREE),x86_64,x86_64 s390x aarch64))
 arch := $(firstword $(architectures))
 
 # Any choice narrows `make test` to one cell; a filter may also select host tests.
@@ -17,6 +17,9 @@ cells := host x86_64-7.2 s390x-7.2
 else
 cells := $(if $(FILTER),host) $(arch)-$(kernel)
 endif
+
+matrix := $(foreach kernel,7.2 6.12 6.1 newest,x86_64-$(kernel) s390x-$(kernel)) x86_64-rt \
+    aarch64-7.2 aarch64-6.12
 
 .PHONY: all module target demo test smoke matrix runtimes pythons conformance bundle stress plant-bugs bench fuzz lint format install package test-install clean help
 .NOTPARALLEL:
@@ -40,13 +43,13 @@ demo: ## Check real programs' stacks against the oracle, beside perf [ARCH= KERN
 test: ## Run the host suites, and the guest suites on x86_64 and s390x [ARCH= KERNEL= FILTER=]
 	@scripts/test $(cells)
 
-smoke: ## Load, sample, verify, trace and unload, on arm64 and on 6.12 [ARCH= KERNEL=]
-	@set -e; for cell in $(if $(ARCH)$(KERNEL)$(KERNEL_TREE),$(arch)-$(kernel),aarch64-7.2 x86_64-6.12); do \
+smoke: ## Load, sample, verify, trace and unload, on arm64, 6.1, 6.12 and rt [ARCH= KERNEL=]
+	@set -e; for cell in $(if $(ARCH)$(KERNEL)$(KERNEL_TREE),$(arch)-$(kernel),aarch64-7.2 x86_64-6.1 x86_64-6.12 x86_64-rt); do \
 	    vm/run --arch $${cell%-*} --kernel $${cell#*-} --timeout 900 --add tests/smoke -- ./smoke </dev/null; \
 	done
 
-matrix: ## Run the guest suites on three architectures and two kernels [FILTER=]
-	@scripts/test $(foreach kernel,7.2 6.12,$(addsuffix -$(kernel),$(architectures)))
+matrix: ## Run the guest suites on every stock kernel [ARCH= FILTER=]
+	@scripts/test $(filter $(addsuffix -%,$(architectures)),$(matrix))
 
 runtimes: ## Sample stock Go, Rust, Node.js and Java programs, beside perf [FILTER=]
 	@tests/runtimes/run $(FILTER)
@@ -99,7 +102,7 @@ help: ## Print this list
 	@awk -F ':.*## ' 'NF == 2 { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 	@echo
 	@echo '  ARCH         x86_64, s390x or aarch64; for tests also host'
-	@echo '  KERNEL       7.2, 6.12 or debug'
+	@echo '  KERNEL       7.2, 6.1, 6.12, newest, rt, debug or clang'
 	@echo '  FILTER       a suite (host_core), part of a test name, or a GoogleTest filter'
 	@echo '  KERNEL_TREE  a kernel build tree, in place of KERNEL'
 	@echo '  BINUTILS     a binutils prefix, to assemble and link the test programs'

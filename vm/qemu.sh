@@ -39,6 +39,15 @@ choose_bare_machine() {
     [[ -z $icount ]] || qemu+=(-icount "shift=0,sleep=off")
 }
 
+# Only emulation counts instructions.
+choose_accelerator() {
+    accelerator=tcg
+    if [[ $arch == x86_64 && -z $icount && ${USTACK_KVM-} != 0 ]] &&
+        "$checkout/vm/probe-kvm" "$kernel_folder/image"; then
+        accelerator=kvm
+    fi
+}
+
 choose_machine() {
     local bus
     choose_bare_machine

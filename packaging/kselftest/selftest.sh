@@ -22,6 +22,8 @@ case " $* " in
 *" --unwinder"[=\ ]*) ;;
 *) [ -e /dev/ustack ] || set -- --unwinder perf "$@" ;;
 esac
+# The kselftest runner preloads a library that was built for the system's C library.
+unset LD_PRELOAD
 "$bin/ustack" selftest "$@"
 status=$?
 [ $status != 2 ] || status=$ksft_skip
