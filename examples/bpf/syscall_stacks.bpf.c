@@ -105,14 +105,18 @@ static __always_inline long send_image(struct message *message,
 
 static __always_inline long send_stack(struct message *message,
                                        const struct ustack_stacktrace *trace) {
-    const __u64 count = trace->nr;
-    if (count > USTACK_DEFAULT_DEPTH || trace->nr_images > MAX_IMAGES)
+    if (trace->nr_images > MAX_IMAGES)
         return -1;
     for (__u32 i = 0; i < MAX_IMAGES && i < trace->nr_images; i++)
         if (send_image(message, &trace->images[i]))
             return -1;
 
-    const __u64 size = count * sizeof(struct ustack_frame);
+    const __u64 count = trace->nr;
+    __u64 size = count * sizeof(struct ustack_frame);
+    // Older verifiers know the bound only if this very register is tested.
+    barrier_var(size);
+    if (size > sizeof message->stack.frames)
+        return -1;
     message->is_stack = 1;
     message->stack.end = trace->end;
     message->stack.nr_frames = count;

@@ -48,6 +48,9 @@ static inline void ustack_perf_blank_kernel_registers(struct pt_regs *regs)
 #endif
 }
 
+int ustack_perf_prepare_context(struct perf_event *event);
+void ustack_perf_leave_context(struct perf_event *event);
+
 /* Starts zeroed. See perf_swap.c. */
 struct ustack_perf_pinner {
 	perf_overflow_handler_t handler;

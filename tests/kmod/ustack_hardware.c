@@ -15,11 +15,15 @@
 #include <linux/perf_event.h>
 #include <linux/sched/task_stack.h>
 
-/* Older kernels take a second hardware PMU only with this. */
-#ifndef PERF_PMU_CAP_HETEROGENEOUS_CPUS
-#define PERF_PMU_CAP_HETEROGENEOUS_CPUS	0
+/*
+ * On older kernels a task's context would point to these PMUs after rmmod. There they use the
+ * software context, which one of the kernel's own events makes first.
+ */
+#ifdef PERF_PMU_CAP_HETEROGENEOUS_CPUS
+#define CONTEXT		perf_sw_context
+#else
+#define CONTEXT		perf_hw_context
 #endif
-
 #define BIG_ONLY	0xb16
 #define GUEST_MS	20
 
@@ -32,6 +36,18 @@ static bool is_foreign(struct pmu *pmu, int cpu)
 	return (pmu == &big) != (cpu == 0);
 }
 
+static int make_context(struct perf_event *event)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr), .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY };
+	struct perf_event *first;
+
+	if (CONTEXT == perf_hw_context || event->parent || !(event->attach_state & PERF_ATTACH_TASK))
+		return 0;
+	first = perf_event_create_kernel_counter(&attr, -1, event->hw.target, NULL, NULL);
+	return IS_ERR(first) ? PTR_ERR(first) : perf_event_release_kernel(first);
+}
+
 static int init_event(struct perf_event *event)
 {
 	if (event->attr.type != event->pmu->type && event->attr.type != PERF_TYPE_HARDWARE &&
@@ -39,7 +55,7 @@ static int init_event(struct perf_event *event)
 		return -ENOENT;
 	if (event->cpu >= 0 && (is_foreign(event->pmu, event->cpu) || !cpu_online(event->cpu)))
 		return -ENOENT;
-	return event->pmu == &little && event->attr.config == BIG_ONLY ? -ENOENT : 0;
+	return event->pmu == &little && event->attr.config == BIG_ONLY ? -ENOENT : make_context(event);
 }
 
 static int add_event(struct perf_event *event, int flags)
@@ -108,8 +124,8 @@ static int __init hardware_init(void)
 		INIT_LIST_HEAD(per_cpu_ptr(&running, cpu));
 	big = (struct pmu){
 		.module = THIS_MODULE,
-		.task_ctx_nr = perf_hw_context,
-		.capabilities = PERF_PMU_CAP_EXTENDED_HW_TYPE | PERF_PMU_CAP_HETEROGENEOUS_CPUS,
+		.task_ctx_nr = CONTEXT,
+		.capabilities = PERF_PMU_CAP_EXTENDED_HW_TYPE,
 		.attr_groups = core_groups,
 		.event_init = init_event,
 		.add = add_event,

@@ -130,6 +130,9 @@ static void read_event(struct perf_event *event)
 
 static void destroy_event(struct perf_event *event)
 {
+	ustack_perf_leave_context(event);
+	if (!is_sampling_event(event))
+		return;
 	hrtimer_cancel(&event->hw.hrtimer);
 	ustack_stream_leave(event);
 }
@@ -149,8 +152,13 @@ static int init_event(struct perf_event *event)
 		return -EINVAL;
 	if (attr->sample_type & UNSUPPORTED_SAMPLES || attr->sigtrap)
 		return -EOPNOTSUPP;
-	if (!is_sampling_event(event))
+	err = ustack_perf_prepare_context(event);
+	if (err)
+		return err;
+	if (!is_sampling_event(event)) {
+		event->destroy = destroy_event;
 		return 0;
+	}
 
 	if (!USTACK_PERF_CAN_OMIT_USER_STATE && ustack_tool_would_unwind(attr))
 		return -EOPNOTSUPP;

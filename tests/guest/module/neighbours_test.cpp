@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// What other threads do to other mappings costs a walk nothing.
+// What other threads do to other mappings costs a walk nothing, if mappings have their own locks.
+#include "support/lacks.hpp"
 #include "watch.hpp"
 
 #include <sys/mman.h>
@@ -24,6 +25,15 @@ void map_and_unmap(const std::stop_token &stop) {
     }
 }
 
+// Without those locks a walk waits for the mmap lock, and says so if it gives up.
+std::size_t count_acceptable(const std::vector<client::Stack> &stacks) {
+    const std::size_t complete = std::ranges::count(stacks, End::complete, &client::Stack::end);
+    if (!kernel_lacks("vma-locks"))
+        return complete;
+    EXPECT_GT(2 * complete, stacks.size());
+    return complete + std::ranges::count(stacks, End::table_unavailable, &client::Stack::end);
+}
+
 TEST(Neighbours, ThatMapAndUnmapNeverPutAWalkToSleep) {
     constexpr unsigned walks = 2000;
     Watch watch({.ring_size = 16 << 20});
@@ -40,12 +50,12 @@ TEST(Neighbours, ThatMapAndUnmapNeverPutAWalkToSleep) {
         while (mappers.size() < threads)
             mappers.emplace_back(map_and_unmap);
         const long sleeps = sleeps_in(walks);
-        EXPECT_TRUE(threads == 0 || sleeps == 0) << sleeps;
+        EXPECT_TRUE(threads == 0 || sleeps == 0 || kernel_lacks("vma-locks")) << sleeps;
     }
     mappers.clear();
 
     watch.read();
-    EXPECT_EQ(std::ranges::count(watch.stacks, End::complete, &client::Stack::end), 2 * walks);
+    EXPECT_EQ(count_acceptable(watch.stacks), 2 * walks);
 }
 
 TEST(Neighbours, InStressNgLeaveItsStacksComplete) {
@@ -57,8 +67,7 @@ TEST(Neighbours, InStressNgLeaveItsStacksComplete) {
     watch.read();
     std::erase_if(watch.stacks, [](const auto &stack) { return stack.end == End::task_gone; });
     ASSERT_GT(watch.stacks.size(), 200U);
-    EXPECT_GE(100U * std::ranges::count(watch.stacks, End::complete, &client::Stack::end),
-              99 * watch.stacks.size());
+    EXPECT_GE(100 * count_acceptable(watch.stacks), 99 * watch.stacks.size());
 }
 
 } // namespace

@@ -13,6 +13,14 @@ namespace ustack::test {
 namespace {
 
 constexpr const char *nmi_event = "nmi:nmi_handler";
+// It enters the kernel in many ways, and runs for a second of CPU time on any machine.
+constexpr const char *signalled_python = R"(
+import os, signal, time
+signal.signal(signal.SIGUSR1, lambda *_: None)
+while time.process_time() < 1:
+    os.kill(os.getpid(), signal.SIGUSR1)
+    bytearray(1 << 18)
+)";
 constexpr int outermost_level = 5;
 
 // What a process tells of its own stack. Each level is a function that calls the one below.
@@ -150,7 +158,7 @@ TEST_F(Nmi, StacksAreTheOracles) {
             send_burst_anywhere();
     });
     std::vector<std::string> command{"verify", "--json", "-e", nmi_event, "-c", "31", "--"};
-    std::ranges::copy(command_for({"signals"}), std::back_inserter(command));
+    command.insert(command.end(), {"python3", "-c", signalled_python});
     const Outcome outcome = run_ustack(command);
     ASSERT_EQ(outcome.status, 0) << outcome;
     EXPECT_GT(

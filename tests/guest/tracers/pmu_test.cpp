@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Stock perf through the PMU.
+#include "support/lacks.hpp"
 #include "tracing.hpp"
 
 #include <elf.h>
@@ -29,6 +30,9 @@ protected:
     void record(const std::vector<std::string> &arguments) const {
         std::vector<std::string> command{"perf", "record",        "-g", "-o", data,
                                          "-B",   "--no-bpf-event"};
+        // On s390x, -g alone asks for stack copies.
+        if (kernel_lacks("perf-dwarf"))
+            command.insert(command.end(), {"--call-graph", "fp"});
         command.insert(command.end(), arguments.begin(), arguments.end());
         without_kernel_symbols(command);
     }
@@ -108,6 +112,13 @@ TEST_F(Pmu, ReachesPythonsOutermostFramePerTask) {
 }
 
 TEST_F(Pmu, GivesChainsInPlaceOfStackCopies) {
+    if (kernel_lacks("perf-dwarf")) {
+        perf_event_attr attributes = sampling_attributes();
+        attributes.sample_type |= PERF_SAMPLE_STACK_USER;
+        attributes.sample_stack_user = 1024;
+        EXPECT_EQ(open_perf_event(attributes), -EOPNOTSUPP);
+        return;
+    }
     record({"-e", "ustack//", "--call-graph", "dwarf", "-F", "500", "--", "python3", "-c",
             python_work});
     expect_whole_python_chains();
@@ -187,6 +198,16 @@ TEST_F(Pmu, FollowsAChildThatHasGivenUpItsPrivileges) {
     const Fd event(open_perf_event(attributes));
     ASSERT_TRUE(event);
     EXPECT_EQ(in_child([] { return setuid(1000) == 0 ? in_child([] { return 7; }) : 1; }), 7);
+}
+
+// Before Linux 6.2, a task's perf context points to the PMU of its first event for good.
+TEST_F(Pmu, LeavesNothingInATaskThatOutlivesTheModule) {
+    const int status = in_child([] {
+        if (close(open_perf_event(sampling_attributes())) != 0)
+            return 1;
+        return run_shell("rmmod ustack && sleep 0.1 && modprobe ustack").status;
+    });
+    EXPECT_EQ(status, 0);
 }
 
 TEST_F(Pmu, StopsAtASetuidProgram) {
