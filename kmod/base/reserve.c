@@ -66,11 +66,6 @@ static void check_size(void)
 		queue_work(workers, &resize_work);
 }
 
-static bool may_call_allocator(void)
-{
-	return !IS_ENABLED(CONFIG_PREEMPT_RT) || preemptible();
-}
-
 void *__ustack_probe_alloc(size_t size)
 {
 	void *object;
@@ -78,7 +73,7 @@ void *__ustack_probe_alloc(size_t size)
 	/* Any object may end in the reserve. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		size = USTACK_RESERVE_OBJECT_SIZE;
-	if (may_call_allocator())
+	if (ustack_may_take_spinlock())
 		return kzalloc(size, GFP_ATOMIC | __GFP_NOWARN);
 
 	object = take();
@@ -89,7 +84,7 @@ void *__ustack_probe_alloc(size_t size)
 /* @object may be NULL. */
 void ustack_probe_free(void *object)
 {
-	if (may_call_allocator()) {
+	if (ustack_may_take_spinlock()) {
 		kfree(object);
 	} else if (object) {
 		give(object);

@@ -4,9 +4,17 @@
 #define _USTACK_RESERVE_H
 
 #include <linux/build_bug.h>
+#include <linux/irqflags.h>
+#include <linux/preempt.h>
 #include <linux/types.h>
 
 #define USTACK_RESERVE_OBJECT_SIZE	128
+
+/* In a task. On a real-time kernel a spinlock_t sleeps, and so does the allocator. */
+static inline bool ustack_may_take_spinlock(void)
+{
+	return !IS_ENABLED(CONFIG_PREEMPT_RT) || preemptible();
+}
 
 /* A zeroed object of @type, or NULL. Where kfree() or kfree_rcu() is allowed, either frees it. */
 #define ustack_probe_alloc(type) \

@@ -10,6 +10,8 @@
 #include <linux/mm.h>
 #include <linux/pagemap.h>
 #include <linux/sched/coredump.h>
+#include <linux/shmem_fs.h>
+#include <linux/tracepoint.h>
 
 #include "compat/backports.h"
 
@@ -23,16 +25,31 @@ static inline struct folio *ustack_cached_folio(struct address_space *mapping, p
 	return IS_ERR(folio) ? NULL : folio;
 }
 
-/* The caller holds the mmap lock, which this never drops. */
+/* The caller holds the mmap lock, which this never drops, and has checked VM_READ. */
 static inline struct page *ustack_get_remote_page(struct mm_struct *mm, unsigned long address,
 						  unsigned int flags)
 {
 	struct page *page;
 
 #ifdef USTACK_HAVE_GUP_VMAS
+	/* Here only this flag reaches a page that NUMA balancing has marked. */
+	flags |= FOLL_FORCE;
 	return get_user_pages_remote(mm, address, 1, flags, &page, NULL, NULL) == 1 ? page : NULL;
 #else
 	return get_user_pages_remote(mm, address, 1, flags, &page, NULL) == 1 ? page : NULL;
+#endif
+}
+
+/*
+ * Whether stores through a shared mapping may leave neither a time nor an fsnotify event.
+ * tmpfs sets no time, and an older overlayfs turns the events of the file beneath off.
+ */
+static inline bool ustack_stores_go_unreported(const struct file *file)
+{
+#ifdef USTACK_HAVE_FILE_USER_PATH
+	return false;
+#else
+	return file->f_mode & FMODE_NONOTIFY && shmem_mapping(file->f_mapping);
 #endif
 }
 

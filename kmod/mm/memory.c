@@ -24,6 +24,8 @@ void ustack_stack_copy_take(struct ustack_stack_copy *copy, u64 sp)
 	copy->start = (sp - RED_ZONE) & PAGE_MASK;
 	copy->present = 0;
 
+	/* Nothing here faults, but some kernels' access_ok() wants this in an interrupt. */
+	pagefault_disable();
 	for (unsigned long i = 0; i < USTACK_COPY_PAGES; i++) {
 		struct page *page;
 
@@ -33,6 +35,7 @@ void ustack_stack_copy_take(struct ustack_stack_copy *copy, u64 sp)
 		put_page(page);
 		copy->present |= BIT(i);
 	}
+	pagefault_enable();
 }
 
 static const void *copied_page(const struct ustack_stack_copy *copy, u64 address)

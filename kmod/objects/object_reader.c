@@ -38,7 +38,7 @@ static bool refill(struct ustack_window *window, u64 offset)
 static void attach_file(struct ustack_object_reader *reader, struct file *file)
 {
 	reader->file = get_file(file);
-	ustack_stamps_take(&reader->stamps, file_inode(file));
+	ustack_stamps_take(&reader->stamps, file);
 	for (int i = 0; i < USTACK_WINDOWS; i++) {
 		reader->windows[i] = (struct ustack_file_window){
 			.window.refill = refill,
@@ -103,7 +103,7 @@ struct ustack_object *ustack_object_of_file(struct ustack_object_reader *reader,
 	struct ustack_object *object;
 	struct ustack_stamps stamps;
 
-	ustack_stamps_take(&stamps, inode);
+	ustack_stamps_take(&stamps, file);
 	object = ustack_object_find(inode, origin, &stamps);
 	if (object)
 		return object;

@@ -7,7 +7,7 @@
 #include <linux/fs.h>
 #include <linux/shmem_fs.h>
 
-#include "compat/backports.h"
+#include "compat/compat.h"
 
 struct ustack_stamps {
 	loff_t size;
@@ -54,8 +54,9 @@ static inline bool ustack_is_unsealed_memfd(const struct inode *inode)
 		 container_of_const(inode, struct shmem_inode_info, vfs_inode)->seals & F_SEAL_WRITE);
 }
 
-static inline void ustack_stamps_take(struct ustack_stamps *stamps, const struct inode *inode)
+static inline void ustack_stamps_take(struct ustack_stamps *stamps, const struct file *file)
 {
+	const struct inode *inode = file_inode(file);
 	/* A second write within the clock's resolution would leave the times as they are. */
 	s64 resolution = max_t(s64, 2 * TICK_NSEC, inode->i_sb->s_time_gran);
 	struct timespec64 now, age;
@@ -66,7 +67,7 @@ static inline void ustack_stamps_take(struct ustack_stamps *stamps, const struct
 	ktime_get_coarse_real_ts64(&now);
 	age = timespec64_sub(now, stamps->ctime);
 	stamps->unstable = ustack_may_change_unseen(inode) || ustack_is_unsealed_memfd(inode) ||
-			   abs(timespec64_to_ns(&age)) < resolution;
+			   ustack_stores_go_unreported(file) || abs(timespec64_to_ns(&age)) < resolution;
 }
 
 #endif /* _USTACK_STAMPS_H */

@@ -31,7 +31,8 @@ static inline u64 ustack_cgroup_path(struct task_struct *task, char *path)
 
 	guard(rcu)();
 	cgroup = task_dfl_cgroup(task);
-	if (cgroup_path(cgroup, path, PATH_MAX) < 0)
+	/* Older kernels give the whole length in place of an error. */
+	if ((unsigned int)cgroup_path(cgroup, path, PATH_MAX) >= PATH_MAX)
 		path[0] = '\0';
 	return cgroup_id(cgroup);
 #else

@@ -20,6 +20,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
+#include "base/reserve.h"
 #include "compat/compat.h"
 #include "compat/task_work.h"
 #include "compat/tracepoints.h"
@@ -171,9 +172,12 @@ static void wait_in_task_work(struct ustack_files *files)
 {
 	struct exit_wait *wait;
 
-	if (current->signal == files->reader || !holds_for_current(files))
+	if (current->signal == files->reader || !READ_ONCE(files->count))
 		return;
-	wait = kmalloc(sizeof(*wait), GFP_NOWAIT | __GFP_NOWARN);
+	/* wait_for_reader() tests this again. */
+	if (ustack_may_take_spinlock() && !holds_for_current(files))
+		return;
+	wait = ustack_probe_alloc(struct exit_wait);
 	if (!wait)
 		return;
 	init_task_work(&wait->work, wait_for_reader);
@@ -257,7 +261,7 @@ static int hold(struct ustack_files *files, struct task_struct *task,
 	held->process = task->signal;
 	held->user = task_cred_xxx(task, euid);
 	held->dumpable = ustack_is_dumpable(task, ustack_walked_mm(trace));
-	ustack_stamps_take(&held->stamps, file_inode(file));
+	ustack_stamps_take(&held->stamps, file);
 	err = add_held(files, held);
 	if (!err)
 		held = NULL;

@@ -60,8 +60,10 @@ static int init_event(struct perf_event *event)
 
 static int add_event(struct perf_event *event, int flags)
 {
+	/* Where both PMUs share a context, an error would keep the other's events off too. */
+	INIT_LIST_HEAD(&event->active_entry);
 	if (is_foreign(event->pmu, smp_processor_id()))
-		return -ENOENT;
+		return CONTEXT == perf_hw_context ? -ENOENT : 0;
 	list_add(&event->active_entry, this_cpu_ptr(&running));
 	return 0;
 }

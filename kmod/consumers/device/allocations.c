@@ -12,11 +12,11 @@
  */
 #include <linux/hash.h>
 #include <linux/jhash.h>
+#include <linux/mm.h>
 #include <linux/overflow.h>
 #include <linux/ptrace.h>
 #include <linux/random.h>
 #include <linux/slab.h>
-#include <linux/uaccess.h>
 #include <linux/uprobes.h>
 
 #include "arch/arch.h"
@@ -36,6 +36,7 @@ struct call {
 	struct task_struct *task;
 	const struct ustack_trigger *probe;
 	unsigned long function;
+	unsigned long sp;
 	unsigned int depth;		/* pending_returns() at its entry */
 	unsigned int nested;		/* inner calls that have not returned */
 	unsigned long size;
@@ -188,9 +189,11 @@ static void enter(struct ustack_session *session, const struct ustack_trigger *p
 {
 	struct ustack_allocations *allocations = session->allocations;
 	struct call *call = find_call(allocations);
+	unsigned int depth = pending_returns();
 	u64 weight;
 
-	if (call && pending_returns() > call->depth) {
+	/* Returns that longjmp() has skipped are still pending here, but SP is above them. */
+	if (call && depth > call->depth && user_stack_pointer(regs) <= call->sp) {
 		call->nested++;
 		return;
 	}
@@ -198,8 +201,10 @@ static void enter(struct ustack_session *session, const struct ustack_trigger *p
 	if (call && call->function == instruction_pointer(regs) && call->probe != probe)
 		return;
 	/* This one never returned: it was left by longjmp(), or is a dead thread's. */
-	if (call)
+	if (call) {
+		depth = min(depth, call->depth);
 		remove_call(allocations, call);
+	}
 
 	call = add_call(allocations);
 	if (!call) {
@@ -208,7 +213,8 @@ static void enter(struct ustack_session *session, const struct ustack_trigger *p
 	}
 	call->probe = probe;
 	call->function = instruction_pointer(regs);
-	call->depth = pending_returns();
+	call->sp = user_stack_pointer(regs);
+	call->depth = depth;
 	call->size = requested_size(probe->allocator, regs);
 	call->first_argument = ustack_arch_argument(regs, 0);
 	/* Another thread may be given the old address before this call returns. */
@@ -219,15 +225,27 @@ static void enter(struct ustack_session *session, const struct ustack_trigger *p
 		call->cookie = write_sample(session, probe->tag, weight);
 }
 
+/* Through its page, where no watchpoint sees it. 0 if that is not mapped. */
+static unsigned long read_word(unsigned long address)
+{
+	unsigned long word = 0;
+	struct page *page;
+
+	if (IS_ALIGNED(address, sizeof(word)) && get_user_page_fast_only(address, 0, &page)) {
+		word = READ_ONCE(*(unsigned long *)(page_address(page) + offset_in_page(address)));
+		put_page(page);
+	}
+	return word;
+}
+
 /* 0 if the call failed. posix_memalign() has just written the word that is read here. */
 static unsigned long returned_block(const struct call *call, struct pt_regs *regs)
 {
-	const void __user *place = (const void __user *)call->first_argument;
 	unsigned long result = regs_return_value(regs);
 
 	if (call->probe->allocator != USTACK_ALLOCATOR_POSIX_MEMALIGN)
 		return result;
-	return (int)result || copy_from_user_nofault(&result, place, sizeof(result)) ? 0 : result;
+	return (int)result ? 0 : read_word(call->first_argument);
 }
 
 static void release(struct ustack_session *session, unsigned long address)

@@ -12,6 +12,7 @@
 #include <linux/slab.h>
 #include <asm/syscall.h>
 
+#include "base/reserve.h"
 #include "compat/compat.h"
 #include "compat/tracepoints.h"
 #include "consumers/syscalls/calls.h"
@@ -92,7 +93,7 @@ static void on_prepare_exec(struct ustack_exec_probe *probe)
 		return;
 	thread->before_exec = false;
 	/* Some real-time kernels run this probe with preemption off. The strings stay unread. */
-	if (thread->plan && (!IS_ENABLED(CONFIG_PREEMPT_RT) || preemptible()))
+	if (thread->plan && ustack_may_take_spinlock())
 		ustack_write_late_input(tracer, thread);
 }
 

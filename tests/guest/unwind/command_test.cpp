@@ -76,6 +76,26 @@ TEST(StatusCommand, ShowsCountersThatMove) {
     EXPECT_THAT(run_ustack({"status"}).out, HasSubstr("loaded and usable"));
 }
 
+// Other tests believe this list, so a wrong entry would excuse them.
+TEST(StatusCommand, ListsOnlyWhatTheKernelLacks) {
+    const bool has_btf = std::filesystem::exists("/sys/kernel/btf/vmlinux");
+    std::vector<std::string> expected;
+    if (!has_btf)
+        expected.emplace_back("bpf");
+    if (run({"uname", "-r"}).out.starts_with("6.1.")) {
+        expected.insert(expected.end(), {"vma-locks", "mm-version", "perf-security", "perf-dwarf"});
+        if (has_btf)
+            expected.emplace_back("kfunc");
+    }
+    const Json status = run_ustack({"status", "--json"}).json_lines().at(0);
+    std::vector<std::string> listed;
+    for (const auto &item : status.at("lacks").items())
+        listed.push_back(item.key());
+    EXPECT_THAT(listed, testing::UnorderedElementsAreArray(expected));
+    EXPECT_EQ(status.at("bpf") != "none", has_btf);
+    EXPECT_EQ(run_ustack({"status"}).out.contains("What this kernel lacks"), !expected.empty());
+}
+
 TEST(StatusCommand, SaysWhatIsMissing) {
     const Outcome refused = run_without("-perfmon,-sys_admin", {"status", "--json"});
     expect_refusal(refused, "CAP_PERFMON");
