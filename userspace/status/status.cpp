@@ -5,6 +5,8 @@
 #include "base/json_value.hpp"
 #include "client/device.hpp"
 
+#include <unistd.h>
+
 namespace ustack::status {
 namespace {
 
@@ -45,7 +47,7 @@ struct Lack {
     std::string_view meaning;
 };
 
-constexpr Lack lacks[] = {
+constexpr Lack module_lacks[] = {
     {"vma-locks", USTACK_LACKS_VMA_LOCKS,
      "a walk waits while its process maps or unmaps memory, and may end table-unavailable"},
     {"mm-version", USTACK_LACKS_MM_VERSION,
@@ -68,6 +70,19 @@ constexpr Lack lacks[] = {
     {"kfunc-in-probes", USTACK_LACKS_KFUNC_IN_PROBES,
      "only tracing and LSM programs of BPF have the kfunc; others must use the counter"},
 };
+
+std::vector<Lack> lacks_of(const ustack_status &status) {
+    std::vector<Lack> found;
+    for (const Lack &lack : module_lacks) {
+        if ((status.lacks & lack.flag) != 0)
+            found.push_back(lack);
+    }
+    if (access("/sys/kernel/btf/vmlinux", F_OK) != 0)
+        found.push_back(
+            {"kernel-btf", 0,
+             "'ustack trace' prints arguments as numbers: it needs CONFIG_DEBUG_INFO_BTF"});
+    return found;
+}
 
 std::string_view name(client::BpfRoute route) {
     switch (route) {
@@ -109,10 +124,8 @@ Json to_json(const Result<ustack_status> &status) {
         object["consumers"] = status->consumers;
         object["bpf"] = name(client::bpf_route(*status));
         object["lacks"] = Json::object();
-        for (const Lack &lack : lacks) {
-            if ((status->lacks & lack.flag) != 0)
-                object["lacks"][std::string(lack.name)] = lack.meaning;
-        }
+        for (const Lack &lack : lacks_of(*status))
+            object["lacks"][std::string(lack.name)] = lack.meaning;
         for (const Counter &counter : counters)
             object[std::string(counter.name)] = (*status).*counter.field;
     } else {
@@ -129,12 +142,11 @@ void print_table(const ustack_status &status) {
     print("{:<17} {:>12}  {}\n", "consumers", status.consumers, "sessions and in-kernel users now");
     for (const Counter &counter : counters)
         print("{:<17} {:>12}  {}\n", counter.name, status.*counter.field, counter.meaning);
-    if (status.lacks != 0)
+    const std::vector<Lack> lacks = lacks_of(status);
+    if (!lacks.empty())
         print("\nWhat this kernel lacks:\n");
-    for (const Lack &lack : lacks) {
-        if ((status.lacks & lack.flag) != 0)
-            print("{:<15}  {}\n", lack.name, lack.meaning);
-    }
+    for (const Lack &lack : lacks)
+        print("{:<15}  {}\n", lack.name, lack.meaning);
 }
 
 } // namespace

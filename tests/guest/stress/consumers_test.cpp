@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The other consumers work beside a session, on the same programs.
 #include "stress.hpp"
+#include "support/lacks.hpp"
 
 #include <csignal>
 
@@ -79,8 +80,10 @@ TEST_F(Consumers, TwoPerfSessionsSampleOneProgram) {
     const std::uint64_t before = statistic("perf_complete");
     std::vector<std::string> tools;
     for (const char *file : {"outer.data", "inner.data"})
-        tools.insert(tools.end(), {"perf", "record", "-q", "-B", "-N", "--no-bpf-event", "-e",
-                                   "ustack//", "-F", "199", "-g", "-o", folder / file, "--"});
+        tools.insert(tools.end(),
+                     {"perf", "record", "-q", "-B", "-N", "--no-bpf-event", "-e", "ustack//", "-F",
+                      "199", kernel_lacks("perf-dwarf") ? "--call-graph=fp" : "-g", "-o",
+                      folder / file, "--"});
     trace_under(tools);
     EXPECT_GT(statistic("perf_complete"), before);
 }

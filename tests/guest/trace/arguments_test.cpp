@@ -88,10 +88,11 @@ TEST(TraceStrings, OfExecveOutliveTheirProgram) {
 }
 
 TEST(TraceWithoutBtf, PrintsNumbersAndWarnsOnce) {
-    const Outcome outcome =
-        run({"unshare", "--mount", "sh", "-ec", R"(mount -t tmpfs none /sys/kernel/btf; exec "$@")",
-             "sh", staged("bin/ustack"), "trace", "-e", "chdir", "--", scenario("pointers")[0],
-             "pointers"});
+    const Outcome outcome = run(
+        {"unshare", "--mount", "sh", "-ec",
+         R"(for folder in /sys/kernel/btf /boot; do [ ! -d $folder ] || mount -t tmpfs none $folder; done; exec "$@")",
+         "sh", staged("bin/ustack"), "trace", "-e", "chdir", "--", scenario("pointers")[0],
+         "pointers"});
     const Words lines = lines_of(outcome.err);
     ASSERT_EQ(lines.size(), 6U) << outcome;
     EXPECT_THAT(lines[0], MatchesRegex("ustack: no usable BTF.*arguments print as numbers"));

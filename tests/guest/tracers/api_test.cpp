@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Other modules and BPF programs as consumers.
 #include "client/session.hpp"
+#include "support/lacks.hpp"
 #include "support/processor.hpp"
 #include "tracing.hpp"
 
@@ -90,20 +91,24 @@ TEST(Api, AConsumerThatUnloadsWithRequestsPendingHarmsNobody) {
 using AllConsumers = Tracing;
 
 TEST_F(AllConsumers, ShareOneCookieAndOneWalk) {
+    const bool has_bpf = !kernel_lacks("bpf");
     const TemporaryFolder folder;
     const Module module("ustack_example");
     succeed({"dmesg", "--clear"});
     trace_at(marker_event);
+    std::vector<std::string> arguments{"record", "-o", folder / "data", "-e", marker_event, "--"};
+    if (has_bpf)
+        arguments.insert(arguments.end(),
+                         {staged("examples/syscall_stacks"), std::to_string(SYS_getppid)});
+    arguments.insert(arguments.end(), {"python3", "-c", python_marker});
 
     const ustack_status before = counters();
-    const Outcome bpf = run_ustack({"record", "-o", folder / "data", "-e", marker_event, "--",
-                                    staged("examples/syscall_stacks"), std::to_string(SYS_getppid),
-                                    "python3", "-c", python_marker});
+    const Outcome bpf = run_ustack(arguments);
     const ustack_status after = counters();
     ASSERT_EQ(bpf.status, 0) << bpf;
     EXPECT_EQ(after.cookies - before.cookies, 1U);
     EXPECT_EQ(after.walks - before.walks, 1U);
-    EXPECT_EQ(after.delivered - before.delivered, 4U);
+    EXPECT_EQ(after.delivered - before.delivered, has_bpf ? 4U : 3U);
     EXPECT_EQ(after.consumers, before.consumers);
 
     const std::vector<json> recorded =
@@ -120,7 +125,7 @@ TEST_F(AllConsumers, ShareOneCookieAndOneWalk) {
 
     EXPECT_EQ(traced[0].cookie, cookie);
     EXPECT_EQ(traced[0].frames.size(), recorded[0]["frames"].size());
-    EXPECT_EQ(bpf.out, "cookie=" + cookie + " end=complete\n" + frames);
+    EXPECT_EQ(bpf.out, has_bpf ? "cookie=" + cookie + " end=complete\n" + frames : "");
     std::string logged;
     for (const std::string &line : lines_with(succeed({"dmesg", "-t"}).out, "ustack_example: "))
         logged += line.substr(line.find(' ') + 1) + "\n";
@@ -129,6 +134,11 @@ TEST_F(AllConsumers, ShareOneCookieAndOneWalk) {
 }
 
 TEST(Bpf, GivesDeepStacksAtEveryCallAndThenLetsGo) {
+    if (kernel_lacks("bpf")) {
+        EXPECT_THAT(run({staged("examples/syscall_stacks"), "1", "true"}).err,
+                    HasSubstr("BPF programs get no stacks on this kernel"));
+        return;
+    }
     const Outcome outcome = succeed(
         {staged("examples/syscall_stacks"), std::to_string(SYS_getppid), caller(), "100", "40"});
     EXPECT_THAT(lines_with(outcome.out, "end=complete"), SizeIs(40));
@@ -141,6 +151,10 @@ using BpfCounter = Tracing;
 
 // As on kernels without a JIT, but on all of them.
 TEST_F(BpfCounter, ReadsAsTheCookieOfARequest) {
+    if (kernel_lacks("bpf")) {
+        EXPECT_FALSE(std::filesystem::exists("/sys/bus/event_source/devices/ustack_request"));
+        return;
+    }
     perf_event_attr attributes = request_counter();
     const Fd counter(open_perf_event(attributes, 0));
     ASSERT_TRUE(counter);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The control files: what they take, what they refuse, and from whom.
+#include "support/lacks.hpp"
 #include "tracing.hpp"
 
 #include <linux/capability.h>
@@ -100,7 +101,10 @@ TEST_F(Control, TakesSixtyFourTasksAndNoMore) {
 
 TEST_F(Control, ASessionMayNotTriggerOnOurEventsEither) {
     const TemporaryFolder folder;
-    for (const char *event : {"ustack:ustack_stack", "ustack_bpf:ustack_deliver"}) {
+    std::vector<std::string> events{"ustack:ustack_stack"};
+    if (!kernel_lacks("bpf"))
+        events.emplace_back("ustack_bpf:ustack_deliver");
+    for (const std::string &event : events) {
         const Outcome outcome =
             run_ustack({"record", "-o", folder / "data", "-e", event, "--", "true"});
         EXPECT_EQ(outcome.status, 2) << outcome;
@@ -130,16 +134,20 @@ TEST_F(Control, EveryWayToStacksNeedsCapPerfmon) {
     const auto writing = [](const std::string &path, const std::string &value) {
         return [=] { return put(path, value); };
     };
-    const std::vector<std::pair<std::function<int()>, int>> ways = {
+    std::vector<std::pair<std::function<int()>, int>> ways = {
         {writing(control("triggers"), marker_event), EPERM},
         {writing(control("pids"), "1"), EPERM},
         {writing(tracefs("events/ustack/ustack_stack/enable"), "1"), EPERM},
         {opening(PERF_TYPE_TRACEPOINT, number_in(tracefs("events/ustack/ustack_stack/id"))), EPERM},
-        {opening(PERF_TYPE_TRACEPOINT, number_in(tracefs("events/ustack_bpf/ustack_deliver/id"))),
-         EPERM},
         {opening(number_in("/sys/bus/event_source/devices/ustack/type"), 0), EACCES},
-        {[] { return std::max(-open_perf_event(request_counter(), 0), 0); }, EACCES},
     };
+    if (!kernel_lacks("bpf")) {
+        ways.emplace_back(opening(PERF_TYPE_TRACEPOINT,
+                                  number_in(tracefs("events/ustack_bpf/ustack_deliver/id"))),
+                          EPERM);
+        ways.emplace_back([] { return std::max(-open_perf_event(request_counter(), 0), 0); },
+                          EACCES);
+    }
     for (std::size_t i = 0; i < ways.size(); ++i) {
         EXPECT_EQ(with_capabilities(0, ways[i].first), ways[i].second) << "way " << i;
         EXPECT_EQ(with_capabilities(1ULL << CAP_PERFMON, ways[i].first), 0) << "way " << i;
@@ -149,7 +157,7 @@ TEST_F(Control, EveryWayToStacksNeedsCapPerfmon) {
 TEST_F(Control, UnloadsWithEverythingSetAndLeavesNothing) {
     ASSERT_EQ(append(tracefs("kprobe_events"), "p:tracers/held vfs_read\n"), 0);
     trace_at("sched:sched_switch raw_syscalls:sys_enter tracers:held");
-    ASSERT_EQ(put(tracefs("events/ustack_bpf/enable"), "1"), 0);
+    ASSERT_EQ(put(tracefs("events/ustack_bpf/enable"), "1"), kernel_lacks("bpf") ? ENOENT : 0);
     const Fd still_open = must(open_file(control("triggers"), O_WRONLY));
     succeed({"rmmod", "ustack"});
 

@@ -81,7 +81,7 @@ TEST(StatusCommand, ListsOnlyWhatTheKernelLacks) {
     const bool has_btf = std::filesystem::exists("/sys/kernel/btf/vmlinux");
     std::vector<std::string> expected;
     if (!has_btf)
-        expected.emplace_back("bpf");
+        expected = {"bpf", "kernel-btf"};
     if (run({"uname", "-r"}).out.starts_with("6.1.")) {
         expected.insert(expected.end(), {"vma-locks", "mm-version", "perf-security", "perf-dwarf"});
         if (has_btf)

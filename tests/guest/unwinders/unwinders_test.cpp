@@ -20,6 +20,21 @@ constexpr const char *in_bodies = "-esyscalls:sys_enter_getsid";
 constexpr const char *example = "examples/frame_pointers.so";
 constexpr const char *faulty = "programs/faulty_unwinder.so";
 
+// Older s390x kernels have only perf's weak, empty default.
+bool kernel_walks_user_stacks() {
+    static const bool walks =
+        run({"grep", "-q", " W perf_callchain_user$", "/proc/kallsyms"}).status != 0;
+    return walks;
+}
+
+// Those of the unwinders that follow frame pointers on this kernel.
+Words usable(Words names) {
+    if (!kernel_walks_user_stacks())
+        std::erase_if(names,
+                      [](const auto &name) { return name.starts_with("perf") || name == "bpf"; });
+    return names;
+}
+
 struct Judged {
     Outcome outcome;
     std::vector<Json> findings;
@@ -66,15 +81,19 @@ private:
 };
 
 TEST_F(Unwinders, FramePointersAreWholeInFunctionBodies) {
-    for (const char *name : {"perf", "perf-immediate", "bpf", example}) {
+    for (const std::string &name : usable({"perf", "perf-immediate", "bpf", example})) {
         const Judged judged = judge(name, {in_bodies}, "nested_fp");
         EXPECT_EQ(judged.counts(), "status 0: 2 whole, 0 short, 0 wrong") << name << judged.outcome;
         EXPECT_EQ(judged.summary.at("unwinder").at("sources"), Json({"fp"})) << name;
     }
+    if (!kernel_walks_user_stacks()) {
+        EXPECT_EQ(judge("perf", {in_bodies}, "nested_fp").findings.at(0).at("reason"),
+                  "the stack has no frames");
+    }
 }
 
 TEST_F(Unwinders, FramePointersSkipACallerAtAFunctionsFirstInstruction) {
-    for (const char *name : {"perf", "bpf", example}) {
+    for (const std::string &name : usable({"perf", "bpf", example})) {
         const Judged judged = judge(name, {"--step"}, "nested_fp");
         EXPECT_EQ(judged.outcome.status, 1) << name << judged.outcome;
         EXPECT_GT(judged.summary.at("whole"), 10) << name;
@@ -90,8 +109,8 @@ TEST_F(Unwinders, FramePointersSkipACallerAtAFunctionsFirstInstruction) {
 }
 
 TEST_F(Unwinders, WrongStackComesWithItsInstructionItsRowAndAReplayFile) {
-    const Judged judged =
-        judge("perf-immediate", {"--step", "--function", "inner", "--max-steps", "1"}, "nested_fp");
+    const Judged judged = judge(usable({"perf-immediate", example}).front(),
+                                {"--step", "--function", "inner", "--max-steps", "1"}, "nested_fp");
     ASSERT_EQ(judged.counts(), "status 1: 0 whole, 0 short, 1 wrong") << judged.outcome;
     const Json &finding = judged.findings.at(0);
     const Json &truth = finding.at("shadow").at("frames");
@@ -140,7 +159,7 @@ TEST_F(Unwinders, LibrariesAreWholeAtEveryInstruction) {
 
 TEST_F(Unwinders, StackThatMeetsTheDepthLimitIsShort) {
     // The two stacks have four and three frames.
-    for (const char *name : {"perf", "libdw"})
+    for (const std::string &name : usable({"perf", "libdw"}))
         EXPECT_EQ(judge(name, {in_bodies, "--max-depth", "3"}, "nested_fp").counts(),
                   "status 0: 1 whole, 1 short, 0 wrong")
             << name;
