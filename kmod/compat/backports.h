@@ -8,11 +8,6 @@
 #include <linux/mount.h>
 #include <linux/overflow.h>
 #include <linux/sched.h>
-#if __has_include(<linux/unaligned.h>)
-#include <linux/unaligned.h>
-#else
-#include <asm/unaligned.h>
-#endif
 
 #include "compat/features.h"
 
@@ -25,7 +20,7 @@
 #endif
 
 #ifndef untagged_addr_remote
-#define untagged_addr_remote(mm, address) untagged_addr(address)
+#define untagged_addr_remote(mm, address) ((void)(mm), untagged_addr(address))
 #endif
 
 #ifndef USTACK_HAVE_FILE_USER_PATH

@@ -15,7 +15,13 @@
 
 #include "compat/backports.h"
 
-DEFINE_FREE(ustack_fput, struct file *, if (_T) fput(_T))
+static inline void ustack_fput(struct file *file)
+{
+	if (file)
+		fput(file);
+}
+
+DEFINE_FREE(ustack_fput, struct file *, ustack_fput(_T))
 
 /* NULL if the page cache has none. */
 static inline struct folio *ustack_cached_folio(struct address_space *mapping, pgoff_t index)

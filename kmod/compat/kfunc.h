@@ -10,7 +10,7 @@
 #include "compat/features.h"
 
 #ifndef __bpf_kfunc
-#define __bpf_kfunc __used noinline
+#define __bpf_kfunc __used
 #endif
 
 #ifndef BTF_KFUNCS_START

@@ -13,9 +13,9 @@
 static struct perf_event_context *software_context(struct task_struct *task)
 {
 #ifdef USTACK_HAVE_PERF_SINGLE_CONTEXT
-	return rcu_access_pointer(task->perf_event_ctxp);
+	return READ_ONCE(task->perf_event_ctxp);
 #else
-	return rcu_access_pointer(task->perf_event_ctxp[perf_sw_context]);
+	return READ_ONCE(task->perf_event_ctxp[perf_sw_context]);
 #endif
 }
 

@@ -5,7 +5,9 @@
 
 #include <linux/sched.h>
 
-#if __has_include(<asm/fpu/api.h>)
+#include "compat/features.h"
+
+#ifndef USTACK_HAVE_S390_USER_FPU
 #include <asm/fpu/api.h>
 #include <asm/facility.h>
 

@@ -20,9 +20,9 @@
  * software context, which one of the kernel's own events makes first.
  */
 #ifdef PERF_PMU_CAP_HETEROGENEOUS_CPUS
-#define CONTEXT		perf_sw_context
+#define SHARES_CONTEXT	true
 #else
-#define CONTEXT		perf_hw_context
+#define SHARES_CONTEXT	false
 #endif
 #define BIG_ONLY	0xb16
 #define GUEST_MS	20
@@ -42,7 +42,7 @@ static int make_context(struct perf_event *event)
 					.config = PERF_COUNT_SW_DUMMY };
 	struct perf_event *first;
 
-	if (CONTEXT == perf_hw_context || event->parent || !(event->attach_state & PERF_ATTACH_TASK))
+	if (!SHARES_CONTEXT || event->parent || !(event->attach_state & PERF_ATTACH_TASK))
 		return 0;
 	first = perf_event_create_kernel_counter(&attr, -1, event->hw.target, NULL, NULL);
 	return IS_ERR(first) ? PTR_ERR(first) : perf_event_release_kernel(first);
@@ -63,7 +63,7 @@ static int add_event(struct perf_event *event, int flags)
 	/* Where both PMUs share a context, an error would keep the other's events off too. */
 	INIT_LIST_HEAD(&event->active_entry);
 	if (is_foreign(event->pmu, smp_processor_id()))
-		return CONTEXT == perf_hw_context ? -ENOENT : 0;
+		return SHARES_CONTEXT ? 0 : -ENOENT;
 	list_add(&event->active_entry, this_cpu_ptr(&running));
 	return 0;
 }
@@ -126,7 +126,7 @@ static int __init hardware_init(void)
 		INIT_LIST_HEAD(per_cpu_ptr(&running, cpu));
 	big = (struct pmu){
 		.module = THIS_MODULE,
-		.task_ctx_nr = CONTEXT,
+		.task_ctx_nr = SHARES_CONTEXT ? perf_sw_context : perf_hw_context,
 		.capabilities = PERF_PMU_CAP_EXTENDED_HW_TYPE,
 		.attr_groups = core_groups,
 		.event_init = init_event,

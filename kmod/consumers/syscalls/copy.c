@@ -13,7 +13,6 @@
 #include <linux/mm.h>
 #include <linux/string.h>
 
-#include "compat/backports.h"
 #include "consumers/syscalls/copy.h"
 #include "consumers/syscalls/peek.h"
 
@@ -21,6 +20,12 @@
 #define STEP_BUDGET	4096
 /* Copied at a time while looking for a terminator. Most paths are shorter. */
 #define SEARCH_STRIDE	128
+
+/* A member of a copied structure, which need not be aligned. */
+union field {
+	u32 word;
+	u64 double_word;
+} __packed;
 
 struct run {
 	struct ustack_copy *copy;
@@ -93,6 +98,7 @@ static bool fill_with_path(struct ustack_excerpt *excerpt, size_t size)
 static u64 evaluate(const struct ustack_copy *copy, const struct ustack_operand *operand,
 		    const void *item)
 {
+	const union field *field;
 	u64 value = U64_MAX;
 
 	switch (operand->source) {
@@ -103,9 +109,8 @@ static u64 evaluate(const struct ustack_copy *copy, const struct ustack_operand 
 		value = copy->result;
 		break;
 	case USTACK_OPERAND_FIELD:
-		if (operand->size == sizeof(u32))
-			return get_unaligned((const u32 *)(item + operand->index));
-		return get_unaligned((const u64 *)(item + operand->index));
+		field = item + operand->index;
+		return operand->size == sizeof(u32) ? field->word : field->double_word;
 	}
 	return operand->size == sizeof(u32) ? (u32)value : value;
 }
