@@ -74,6 +74,7 @@ TEST(OtherHosts, AptInstallsNothingOutsideDebian) {
     const TemporaryFolder folder;
     must(write_file(folder / "os-release", "ID=fedora\n"));
     const Outcome outcome = run({"unshare", "--map-root-user", "--mount", "sh", "-ec",
+                                 "$USTACK_GUEST_ROOTS/x86_64/root/usr/bin/busybox "
                                  "mount --bind \"$0\" /etc/os-release; "
                                  "toolchain/host-tools no-such-command:no-such-package",
                                  folder / "os-release"});
