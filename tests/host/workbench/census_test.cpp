@@ -195,10 +195,11 @@ TEST_F(Census, SharesCountCodeThatNoTableCovers) {
 }
 
 TEST_F(Census, CountsEachFileOnceAndOpensNothingSpecial) {
-    sh(text("mkdir sub; cp {0}/v3-s390x.so a; cp {0}/v3-aarch64.so sub/b; ln a hard; ln -s a soft;"
-            "ln -s . loop; ln -s nowhere dangling; mkfifo fifo; echo text >notes; : >empty;"
-            "gcc -c -x c /dev/null -o empty.o",
-            in_checkout("tests/samples")));
+    sh(text(
+        "mkdir sub; cp '{0}/v3-s390x.so' a; cp '{0}/v3-aarch64.so' sub/b; ln a hard; ln -s a soft;"
+        "ln -s . loop; ln -s nowhere dangling; mkfifo fifo; echo text >notes; : >empty;"
+        "gcc -c -x c /dev/null -o empty.o",
+        in_checkout("tests/samples")));
     const json totals = totals_of({folder.path()});
     for (const auto &[field, count] : {std::pair{"files", 2},
                                        {"links", 4},
@@ -216,8 +217,9 @@ TEST_F(Census, CountsEachFileOnceAndOpensNothingSpecial) {
 
 TEST_F(Census, CountsWhatItCannotReadByReason) {
     const std::string sample = in_checkout("tests/samples/v3-x86_64.so");
-    sh(text("cp {0} sound; head -c 900 {0} >cut; cp cut 'cut\033too'; cp {0} future; cp {0} secret;"
-            "head -c 9 {0} >stump; mkdir closed; chmod 0 secret closed",
+    sh(text("cp '{0}' sound; head -c 900 '{0}' >cut; cp cut 'cut\033too'; cp '{0}' future; cp "
+            "'{0}' secret;"
+            "head -c 9 '{0}' >stump; mkdir closed; chmod 0 secret closed",
             sample));
     overwrite(folder / "future", section_of(sample, ".sframe").offset + 2, "\x09");
     // Root could read anything.
