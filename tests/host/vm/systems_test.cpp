@@ -73,11 +73,11 @@ TEST(HeadersWithoutVmlinux, TheRunningKernelsBtfGivesTheKfunc) {
 TEST(OtherHosts, AptInstallsNothingOutsideDebian) {
     const TemporaryFolder folder;
     must(write_file(folder / "os-release", "ID=fedora\n"));
-    const Outcome outcome = run({"unshare", "--map-root-user", "--mount", "sh", "-ec",
-                                 "$USTACK_GUEST_ROOTS/x86_64/root/usr/bin/busybox "
-                                 "mount --bind \"$0\" /etc/os-release; "
-                                 "toolchain/host-tools no-such-command:no-such-package",
-                                 folder / "os-release"});
+    const std::string script = R"(
+        "$USTACK_GUEST_ROOTS/x86_64/root/usr/bin/busybox" mount --bind "$0" /etc/os-release
+        toolchain/host-tools no-such-command:no-such-package)";
+    const Outcome outcome =
+        run({"unshare", "--map-root-user", "--mount", "sh", "-ec", script, folder / "os-release"});
     EXPECT_EQ(outcome.status, 2);
     EXPECT_THAT(outcome.err, HasSubstr("lacks the commands no-such-command;"));
 }
