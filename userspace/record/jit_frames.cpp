@@ -58,10 +58,10 @@ Id JitFrames::frame(const client::Stack &stack, const client::Frame &frame) {
     const auto [found, is_new] =
         unnamed.frames.try_emplace({address, entry.object, entry.rule_source, entry.exact});
     if (is_new)
-        found->second = tables_.add_frame(entry);
+        found->second = {tables_.add_frame(entry), stack.time};
     if (is_new && map.dump() != nullptr)
-        add_history(found->second, *map.dump(), stack.time);
-    return found->second;
+        add_history(found->second.id, *map.dump(), stack.time);
+    return found->second.id;
 }
 
 Id JitFrames::file_object(const client::Object &object) {
@@ -113,7 +113,7 @@ void JitFrames::add_dumped(Unnamed &unnamed, const symbols::JitDump &dump) {
             const std::uint64_t address =
                 symbols::lookup_address(std::get<0>(next->first), std::get<bool>(next->first));
             if (address >= function.start && address < function.end)
-                add_name(next->second, function, function.since);
+                add_name(next->second.id, function, function.since);
         }
     }
 }
@@ -133,13 +133,13 @@ void JitFrames::resolve_pending(bool last) {
         if (map.names() == nullptr)
             continue;
         std::erase_if(unnamed.frames, [&](const auto &entry) {
-            const recording::Frame &frame = tables_.profile().frames[entry.second];
-            const symbols::JitFunction *function = map.find(frame.address, frame.exact, UINT64_MAX);
-            if (function != nullptr && function->origin == symbols::Origin::jitdump)
+            const auto [id, first_sample] = entry.second;
+            const recording::Frame &frame = tables_.profile().frames[id];
+            const symbols::JitFunction *latest = map.find(frame.address, frame.exact, UINT64_MAX);
+            if (latest == nullptr || latest->origin == symbols::Origin::jitdump)
                 return false;
-            if (function != nullptr)
-                add_name(entry.second, *function);
-            return function != nullptr;
+            add_name(id, *map.names()->find(frame.address, frame.exact, first_sample));
+            return true;
         });
     }
     maps_.sweep();

@@ -38,12 +38,16 @@ private:
         Id id;
     };
     using Key = std::tuple<std::uint64_t, Id, RuleSource, bool>;
+    struct Pending {
+        Id id;
+        std::uint64_t first_sample;
+    };
     // The frames of one process whose names may be yet to come.
     struct Unnamed {
         std::uint64_t process_start = 0;
         std::uint64_t exec_id = 0;
         std::optional<Id> anonymous_memory;
-        std::map<Key, Id> frames;
+        std::map<Key, Pending> frames;
         // How many of the dump's functions all of those have been given.
         std::size_t dumped = 0;
     };

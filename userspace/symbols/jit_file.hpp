@@ -38,6 +38,9 @@ struct JitFunction {
     std::uint64_t since = 0;
 };
 
+// Stands for a name where one function replaced another, and it is not known which was running.
+constexpr const char *replaced_code = "[replaced code]";
+
 // Empty if `function` is null.
 [[nodiscard]] Name name_of(const JitFunction *function, std::uint64_t address);
 

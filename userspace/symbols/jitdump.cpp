@@ -63,6 +63,20 @@ Result<> JitDump::read_header(std::string_view bytes) {
     return {};
 }
 
+bool JitDump::cover(std::uint64_t start, std::uint64_t end) {
+    const auto after = covered_.lower_bound(end);
+    auto first = after;
+    while (first != covered_.begin() && std::prev(first)->second > start)
+        --first;
+    const bool overlaps = first != after;
+    if (overlaps) {
+        start = std::min(start, first->first);
+        end = std::max(end, std::prev(after)->second);
+    }
+    covered_.emplace_hint(covered_.erase(first, after), start, end);
+    return overlaps;
+}
+
 Result<> JitDump::add(JitFunction function) {
     if (function.start == function.end)
         return {};
@@ -73,6 +87,8 @@ Result<> JitDump::add(JitFunction function) {
     if (pages > max_pages_listed - pages_listed_)
         return fail("its functions are past the limit of {} million pages", max_pages_listed >> 20);
     pages_listed_ += pages;
+    if (!has_times_ && cover(function.start, function.end))
+        function.name = replaced_code;
     const JitFunction &added = functions_.emplace_back(std::move(function));
     for (std::uint64_t page = first; page - first < pages; ++page)
         by_page_[page].push_back(&added);

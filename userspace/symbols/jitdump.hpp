@@ -6,6 +6,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <unordered_map>
 
 namespace ustack::symbols {
@@ -32,6 +33,8 @@ private:
     [[nodiscard]] Result<> read_header(std::string_view bytes);
     [[nodiscard]] Result<> add_record(std::string_view bytes);
     [[nodiscard]] Result<> add(JitFunction function);
+    // Returns whether any of the range was covered before.
+    bool cover(std::uint64_t start, std::uint64_t end);
 
     std::uint64_t process_start_;
     std::uint64_t position_ = 0;
@@ -40,6 +43,8 @@ private:
     std::deque<JitFunction> functions_;
     std::unordered_map<std::uint64_t, std::vector<const JitFunction *>> by_page_;
     std::size_t pages_listed_ = 0;
+    // Disjoint ranges, as ends by start. Only of a dump without times.
+    std::map<std::uint64_t, std::uint64_t> covered_;
 };
 
 } // namespace ustack::symbols

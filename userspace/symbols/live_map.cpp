@@ -147,9 +147,9 @@ Result<> LiveMap::read_lines(const JitFile &file, std::size_t most, bool last) {
             lines.resize(lines.rfind('\n') + 1);
         next.offset += lines.size();
         const std::int64_t written = next.written - clock_offset(CLOCK_MONOTONIC, CLOCK_REALTIME);
-        const bool dated =
-            next.offset == next.size && written > 0 && written < now(CLOCK_MONOTONIC);
-        names_.add(lines, dated ? written : 0);
+        const std::int64_t read = now(CLOCK_MONOTONIC);
+        const bool dated = written > 0 && written < read;
+        names_.add(lines, dated ? written : read, dated && next.offset == next.size);
     }
     next.tail_hash = USTACK_TRY(hash_before(file, next.offset));
     position_ = next;

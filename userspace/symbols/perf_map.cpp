@@ -35,20 +35,20 @@ Result<JitFile> open_perf_map(const Fd &root, std::string_view prefix, std::uint
     return open_jit_file(root, prefix, text("/tmp/perf-{}.map", pid), uid);
 }
 
-void PerfMap::add(std::string_view lines, std::uint64_t written) {
+void PerfMap::add(std::string_view lines, std::uint64_t written, bool ends_file) {
     while (!lines.empty()) {
         const std::string_view line = lines.substr(0, lines.find('\n'));
         lines.remove_prefix(std::min(lines.size(), line.size() + 1));
         ++lines_;
         const std::size_t known = functions_.size();
-        if (!trimmed(line).empty() && !add_line(trimmed(line)) && skipped_++ == 0)
+        if (!trimmed(line).empty() && !add_line(trimmed(line), written) && skipped_++ == 0)
             first_skipped_ = lines_;
         if (functions_.size() > known)
-            last_written_ = lines.empty() ? written : 0;
+            last_is_dated_ = ends_file && lines.empty();
     }
 }
 
-bool PerfMap::add_line(std::string_view line) {
+bool PerfMap::add_line(std::string_view line, std::uint64_t written) {
     const auto start = take_number(line);
     const auto size = start ? take_number(line) : std::nullopt;
     if (!size || *size > ~*start)
@@ -57,8 +57,25 @@ bool PerfMap::add_line(std::string_view line) {
         return true;
     if (!functions_.empty())
         place_last();
-    functions_.push_back({*start, *start + *size, std::string(line)});
+    JitFunction function{*start, *start + *size, std::string(line)};
+    function.since = known_since(function, written);
+    functions_.push_back(std::move(function));
     return true;
+}
+
+// A runtime may list a function again, as when it rewrites its whole map. That replaces nothing.
+std::uint64_t PerfMap::known_since(const JitFunction &function, std::uint64_t written) const {
+    std::uint64_t since = 0;
+    for (auto after = pieces_.lower_bound(function.end); after != pieces_.begin();) {
+        const Piece &piece = (--after)->second;
+        if (piece.end <= function.start)
+            break;
+        const JitFunction &old = functions_[piece.function];
+        if (old.start != function.start || old.name != function.name)
+            return written;
+        since = std::max(since, old.since);
+    }
+    return since;
 }
 
 void PerfMap::place_last() {
@@ -84,13 +101,18 @@ const JitFunction *PerfMap::find(std::uint64_t address, bool exact, std::uint64_
         return nullptr;
     const std::uint64_t wanted = lookup_address(address, exact);
     const JitFunction &last = functions_.back();
-    const bool in_last = wanted >= last.start && wanted < last.end;
-    if (in_last && time >= last_written_)
-        return &last;
-    const auto after = pieces_.upper_bound(wanted);
-    if (after != pieces_.begin() && std::prev(after)->second.end > wanted)
-        return &functions_[std::prev(after)->second.function];
-    return in_last ? &last : nullptr;
+    const JitFunction *found = nullptr;
+    if (const auto after = pieces_.upper_bound(wanted);
+        after != pieces_.begin() && std::prev(after)->second.end > wanted)
+        found = &functions_[std::prev(after)->second.function];
+    if (wanted >= last.start && wanted < last.end) {
+        if (found == nullptr)
+            return &last;
+        if (time >= last.since || !last_is_dated_)
+            found = &last;
+    }
+    static const JitFunction unknown{0, UINT64_MAX, replaced_code};
+    return found != nullptr && time < found->since ? &unknown : found;
 }
 
 Name PerfMap::name(std::uint64_t address, bool exact, std::uint64_t time) const {

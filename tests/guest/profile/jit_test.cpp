@@ -78,6 +78,12 @@ TEST_F(Jit, ALateReaderStillTellsTheLastLineFromEarlierSamples) {
                 ElementsAre("first", "second"));
 }
 
+TEST_F(Jit, ALateReaderSaysWhereItCannotTellWhichCodeRan) {
+    EXPECT_THAT(
+        names_from("exec jit stop list first call nap list second call nap list third call cont"),
+        ElementsAre("[replaced code]", "[replaced code]", "third"));
+}
+
 TEST_F(Jit, ALineMayFollowItsSample) {
     EXPECT_THAT(names_from("jit call nap list late"), ElementsAre("late"));
 }

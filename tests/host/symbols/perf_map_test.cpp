@@ -44,10 +44,34 @@ TEST(PerfMap, CountsTheLinesThatItSkips) {
 
 TEST(PerfMap, ALastLineReplacesNothingBeforeItWasWritten) {
     PerfMap map("1000 10 first\n");
-    map.add("1000 20 second\n", 500);
+    map.add("1000 20 second\n", 500, true);
     EXPECT_EQ(map.name(0x1000, true, 499).symbol, "first");
     EXPECT_EQ(map.name(0x1000, true, 500).symbol, "second");
     EXPECT_EQ(map.name(0x1010, true, 499).symbol, "second");
+}
+
+TEST(PerfMap, DoesNotGuessWhichOfTwoFunctionsWasRunning) {
+    PerfMap map("1000 10 first\n");
+    map.add("1000 10 second\n2000 10 new\n3000 10 last\n", 500, true);
+    EXPECT_EQ(map.name(0x1000, true, 499).symbol, "[replaced code]");
+    EXPECT_EQ(map.name(0x1000, true, 500).symbol, "second");
+    EXPECT_EQ(map.name(0x2000, true, 499).symbol, "new");
+
+    map.add("2000 10 before an unfinished line\n", 600, false);
+    EXPECT_EQ(map.name(0x2000, true, 599).symbol, "[replaced code]");
+
+    map.add("3000 10 brief\n3000 10 lasting\n", 700, true);
+    EXPECT_EQ(map.name(0x3000, true, 699).symbol, "[replaced code]");
+    EXPECT_EQ(map.name(0x3000, true, 700).symbol, "lasting");
+}
+
+TEST(PerfMap, AFunctionThatIsListedAgainReplacesNothing) {
+    PerfMap map("1000 10 first\n2000 10 old\n");
+    map.add("2000 10 new\n", 400);
+    map.add("1000 10 first\n2000 10 new\n3000 10 last\n", 500, true);
+    EXPECT_EQ(map.name(0x1000, true, 0).symbol, "first");
+    EXPECT_EQ(map.name(0x2000, true, 399).symbol, "[replaced code]");
+    EXPECT_EQ(map.name(0x2000, true, 400).symbol, "new");
 }
 
 TEST(PerfMap, IsOnlyARegularFileOfItsOwnWithinTheRoot) {
