@@ -114,6 +114,7 @@ endif()
 
 program(noreturn noreturn.c COMPILE ${in_source_order})
 program(large large.c)
+program(unnamed_leaf unnamed_leaf.c LINK -s)
 program(signals signals.c machine/${USTACK_ARCH}.S)
 program(traps traps.c machine/traps.S LINK -Wl,-z,now)
 program(shapes shapes.c machine/${USTACK_ARCH}.S)

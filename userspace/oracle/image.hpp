@@ -53,6 +53,8 @@ public:
     // to the address.
     [[nodiscard]] const Row *trace_to(ElfAddress address, bool after_call, Memory &memory,
                                       std::uint64_t bias);
+    // Tells trace_to() of a function that it may not find by itself.
+    void add_entry(ElfAddress entry) { tracer_.add_entry(std::to_underlying(entry)); }
     // Empty if no symbol covers the address.
     [[nodiscard]] std::string function_at(ElfAddress address) const;
     // How far the address lies past that symbol, or 0.

@@ -224,13 +224,30 @@ private:
                space_.was_executed(image.entry_point(), bias);
     }
 
-    [[nodiscard]] const Row *trace_code(const Frame &frame) const {
+    [[nodiscard]] const Row *trace_code(const Frame &frame) {
         const auto code = frame.code_address();
         if (!code)
             return nullptr;
         const std::uint64_t address = std::to_underlying(*code) + (frame.exact ? 0 : 1);
-        return frame.mapping->image->trace_to(ElfAddress{address}, !frame.exact, space_,
-                                              registers_.pc - address);
+        const std::uint64_t bias = registers_.pc - address;
+        Image &image = *frame.mapping->image;
+        if (const Row *row = image.trace_to(ElfAddress{address}, !frame.exact, space_, bias))
+            return row;
+        // A large file is not searched for its functions.
+        const std::uint64_t callee = last_callee();
+        if (callee < frame.mapping->start || callee > registers_.pc)
+            return nullptr;
+        image.add_entry(ElfAddress{callee - bias});
+        return image.trace_to(ElfAddress{address}, !frame.exact, space_, bias);
+    }
+
+    // The target of the direct call whose return address lies where a call leaves it, or 0. It is
+    // a function's entry even if that address is stale.
+    [[nodiscard]] std::uint64_t last_callee() {
+        const Row &row = entry_row();
+        const Value cfa = evaluate(row.cfa, registers_, space_, std::nullopt);
+        const std::uint64_t ra = cfa ? fetch(row.ra, row.ra_column, *cfa).value_or(0) : 0;
+        return call_before(space_, strip_signature(ra)).value_or(0);
     }
 
     Step cross_signal_frame(Frame &frame, const Trampoline &trampoline) {

@@ -56,6 +56,13 @@ TEST(Holes, EndTheStackWithoutTheSourcesThatCrossThem) {
     EXPECT_EQ(run.chains.at(0).end(), "no-rule");
 }
 
+TEST(Holes, TheOracleChecksAnUnnamedLeafInALargeFile) {
+    const Verification run = run_verify({}, {program("unnamed_leaf")}, {.unchecked = 2});
+    expect_clean(run);
+    const Json &sources = run.summary.at("rule_sources");
+    EXPECT_GT(sources.value("code", 0) + sources.value("entry", 0), 10) << run;
+}
+
 TEST(Archive, EachLibraryInItHasItsTablesAndNames) {
     const TemporaryFolder folder;
     const std::string library = must(read_file(program("archived_library.so")));
