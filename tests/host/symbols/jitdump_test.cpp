@@ -26,8 +26,8 @@ symbols::JitDump dump_of(bool counts_cycles, const std::vector<Load> &loads) {
         bytes += name + std::string(1 + 16, '\0');
     }
     symbols::JitDump dump(0);
-    must(dump.read_on([&](std::uint64_t start,
-                          std::size_t size) -> Result<std::string> { return bytes.substr(start, size); },
+    must(dump.read_on([&](std::uint64_t start, std::size_t size)
+                          -> Result<std::string> { return bytes.substr(start, size); },
                       bytes.size(), SIZE_MAX));
     return dump;
 }
