@@ -182,9 +182,10 @@ TEST_F(Record, IdleTimeIsShownApart) {
 
 TEST_F(Record, EachProcessKeepsItsOwnAddresses) {
     record({"-e", on_getppid, "--", "sh", "-c",
-            text("for i in 1 2 3; do '{}' 1 where; done", program("calls"))});
+            text("for i in 1 2 3 4 5; do '{}' 1 where; done", program("calls"))});
     const Samples printed = recorded.json_lines();
-    ASSERT_THAT(std::set(printed.begin(), printed.end()), SizeIs(3));
+    // On s390x an executable has so few places that two runs may share one.
+    ASSERT_GE(std::set(printed.begin(), printed.end()).size(), 3U);
     Samples found;
     for (const nlohmann::json &sample : report({"--comm", "calls"})) {
         const auto number = [&](const char *field) {
