@@ -3,6 +3,7 @@
 #include "support/lacks.hpp"
 #include "watch.hpp"
 
+#include <map>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <thread>
@@ -65,7 +66,15 @@ TEST(Neighbours, InStressNgLeaveItsStacksComplete) {
     ASSERT_EQ(stressed.status, 0) << stressed;
 
     watch.read();
-    std::erase_if(watch.stacks, [](const auto &stack) { return stack.end == End::task_gone; });
+    // stress-ng kills its threads and frees their memory with process_mrelease(), which may come
+    // before a thread's last walk.
+    std::map<std::uint32_t, std::uint64_t> last_cookies;
+    for (const client::Stack &stack : watch.stacks)
+        last_cookies[stack.tid] = stack.cookie;
+    std::erase_if(watch.stacks, [&](const auto &stack) {
+        return stack.end == End::task_gone ||
+               (stack.end == End::unreadable_stack && stack.cookie == last_cookies.at(stack.tid));
+    });
     ASSERT_GT(watch.stacks.size(), 200U);
     EXPECT_GE(100 * count_acceptable(watch.stacks), 99 * watch.stacks.size());
 }
