@@ -1,28 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// Keeps calling a function that has no CFI and, once stripped, no symbol. It lies among megabytes
-// of other code, as in OpenSSL.
-#include <time.h>
+// Makes the triggering system call in a function that has no CFI and, once stripped, no symbol. It
+// lies among megabytes of other code, as in OpenSSL.
+#include <sys/syscall.h>
 
-#if defined(__s390x__)
-#define RETURN "br %r14"
+#define QUOTED(text) #text
+#define EXPANDED(macro) QUOTED(macro)
+
+#if defined(__x86_64__)
+#define BODY "mov $" EXPANDED(SYS_getsid) ", %eax; syscall; ret"
+#elif defined(__s390x__)
+#define BODY "svc " EXPANDED(SYS_getsid) "; br %r14"
 #else
-#define RETURN "ret"
+#define BODY "mov x8, " EXPANDED(SYS_getsid) "; svc 0; ret"
 #endif
 
-void leaf(void);
-__asm__(".pushsection .text\n"
-        ".balign 16\n"
-        ".skip 2 << 20\n"
-        "leaf:\n"
-        ".rept 8\n"
-        "nop\n"
-        ".endr\n" RETURN "\n"
-        ".popsection");
+void leaf(int pid);
+__asm__(".pushsection .text; .balign 16; .skip 2 << 20; leaf: " BODY "; .popsection");
 
 int main(void) {
-    while (clock() < CLOCKS_PER_SEC / 4) {
-        for (int i = 0; i < 100000; i++)
-            leaf();
-    }
+    leaf(0);
     return 0;
 }

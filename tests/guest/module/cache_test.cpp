@@ -53,12 +53,15 @@ protected:
 
 TEST_F(Caches, BuildEachChunkOnce) {
     const Relay relay(path);
-    expect_walk(relay, 256, path);
-    const ustack_status before = counters();
-    expect_walk(relay, 256, path);
-    const ustack_status after = counters();
-    EXPECT_EQ(after.chunks_built, before.chunks_built);
-    EXPECT_EQ(after.direct_lookups, before.direct_lookups);
+    std::vector<ustack_status> after;
+    // One call site, since a second might lie in another chunk of this program.
+#pragma GCC unroll 1
+    while (after.size() < 2) {
+        expect_walk(relay, 256, path);
+        after.push_back(counters());
+    }
+    EXPECT_EQ(after[1].chunks_built, after[0].chunks_built);
+    EXPECT_EQ(after[1].direct_lookups, after[0].direct_lookups);
 }
 
 TEST_F(Caches, SeeARenameAndAnUnlink) {

@@ -57,10 +57,10 @@ TEST(Holes, EndTheStackWithoutTheSourcesThatCrossThem) {
 }
 
 TEST(Holes, TheOracleChecksAnUnnamedLeafInALargeFile) {
-    const Verification run = run_verify({}, {program("unnamed_leaf")}, {.unchecked = 2});
+    const Verification run = run_verify({"-e", probe_event}, {program("unnamed_leaf")});
     expect_clean(run);
-    const Json &sources = run.summary.at("rule_sources");
-    EXPECT_GT(sources.value("code", 0) + sources.value("entry", 0), 10) << run;
+    EXPECT_EQ(run.count("agree"), 1U) << run;
+    EXPECT_EQ(run.count("complete"), 1U) << run;
 }
 
 TEST(Archive, EachLibraryInItHasItsTablesAndNames) {

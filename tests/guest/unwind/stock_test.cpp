@@ -26,8 +26,12 @@ struct Totals {
         return static_cast<double>(complete) / static_cast<double>(stacks - corrected);
     }
 
+    [[nodiscard]] double allowed(double most) const {
+        return most * static_cast<double>(stacks) + 2;
+    }
+
     void expect_corrected_at_most(double most) const {
-        EXPECT_LE(static_cast<double>(corrected), most * static_cast<double>(stacks) + 2);
+        EXPECT_LE(static_cast<double>(corrected), allowed(most));
     }
 };
 
@@ -54,7 +58,8 @@ void expect_nearly_all_complete(const Words &command, double corrected = usually
     constexpr double target = 0.999;
     Totals totals = sample(command, 2000);
     // At that size the target allows two stacks, so chance can decide. More samples settle it.
-    if (totals.share() < target)
+    if (totals.share() < target ||
+        static_cast<double>(totals.corrected) > totals.allowed(corrected))
         totals = sample(command, 10000, {}, totals);
     EXPECT_GE(totals.share(), target);
     totals.expect_corrected_at_most(corrected);
