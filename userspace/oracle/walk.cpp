@@ -151,8 +151,12 @@ private:
         if (!machine.has_link_register || !cfa ||
             *cfa - thread_.start_stack > max_dropped_arguments)
             return false;
-        const std::uint64_t ra = strip_signature(fetch(row.ra, row.ra_column, *cfa).value_or(0));
-        return !in_entry_function(locate(space_, ra, false));
+        return !in_entry_function(locate(space_, return_address(row, *cfa), false));
+    }
+
+    // 0 if it cannot be read.
+    [[nodiscard]] std::uint64_t return_address(const Row &row, std::uint64_t cfa) {
+        return strip_signature(fetch(row.ra, row.ra_column, cfa).value_or(0));
     }
 
     static const Row &entry_row() {
@@ -246,8 +250,7 @@ private:
     [[nodiscard]] std::uint64_t last_callee() {
         const Row &row = entry_row();
         const Value cfa = evaluate(row.cfa, registers_, space_, std::nullopt);
-        const std::uint64_t ra = cfa ? fetch(row.ra, row.ra_column, *cfa).value_or(0) : 0;
-        return call_before(space_, strip_signature(ra)).value_or(0);
+        return cfa ? call_before(space_, return_address(row, *cfa)).value_or(0) : 0;
     }
 
     Step cross_signal_frame(Frame &frame, const Trampoline &trampoline) {

@@ -135,11 +135,14 @@ void JitFrames::resolve_pending(bool last) {
         std::erase_if(unnamed.frames, [&](const auto &entry) {
             const auto [id, first_sample] = entry.second;
             const recording::Frame &frame = tables_.profile().frames[id];
-            const symbols::JitFunction *latest = map.find(frame.address, frame.exact, UINT64_MAX);
-            if (latest == nullptr || latest->origin == symbols::Origin::jitdump)
+            const std::uint64_t address = symbols::lookup_address(frame.address, frame.exact);
+            if (map.dump() != nullptr && map.dump()->find(address, UINT64_MAX) != nullptr)
                 return false;
-            add_name(id, *map.names()->find(frame.address, frame.exact, first_sample));
-            return true;
+            const symbols::JitFunction *function =
+                map.names()->find(frame.address, frame.exact, first_sample);
+            if (function != nullptr)
+                add_name(id, *function);
+            return function != nullptr;
         });
     }
     maps_.sweep();
