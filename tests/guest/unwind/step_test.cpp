@@ -89,7 +89,8 @@ TEST(Step, StrippedGoThroughItsSystemStack) {
     std::uint64_t yielding = 0;
     for (const Json &stop : run.summary.at("stops")) {
         const std::string symbol = stop.at("symbol");
-        if (symbol == "gogo" || symbol.contains("morestack") || stop.at("end") == "no-progress")
+        const bool in_morestack = symbol.contains("morestack") || stop.at("end") == "no-progress";
+        if (symbol == "gogo" || (in_morestack && std::endian::native == std::endian::big))
             yielding += stop.at("count").get<std::uint64_t>();
     }
     EXPECT_GT(run.count("complete") + yielding, 900U);
